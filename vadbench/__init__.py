@@ -1,0 +1,35 @@
+"""A benchmark harness and method zoo for one-class video anomaly detection."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from vadbench.errors import UserError
+
+if TYPE_CHECKING:
+    from vadbench.api import run
+    from vadbench.benchmarks.detection.detect import detect
+    from vadbench.benchmarks.detection.detector import load
+    from vadbench.benchmarks.evaluation.evaluate import evaluate
+    from vadbench.registry.catalog import list_components, register
+    from vadbench.reports.comparison import compare
+
+__version__ = "0.1.0"
+__all__ = ["UserError", "compare", "detect", "evaluate", "list_components", "load", "register", "run"]
+
+# Imported on first use, so that commands which need no torch start quickly.
+_HOMES = {
+    "compare": "vadbench.reports.comparison",
+    "detect": "vadbench.benchmarks.detection.detect",
+    "evaluate": "vadbench.benchmarks.evaluation.evaluate",
+    "list_components": "vadbench.registry.catalog",
+    "load": "vadbench.benchmarks.detection.detector",
+    "register": "vadbench.registry.catalog",
+    "run": "vadbench.api",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'vadbench' has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name]), name)

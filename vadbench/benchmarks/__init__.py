@@ -1,0 +1,1 @@
+"""The harness: datasets, training, scoring, protocols, metrics and run records."""

@@ -1,0 +1,1 @@
+"""Datasets, their labels, and the frames of their clips."""

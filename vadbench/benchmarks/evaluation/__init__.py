@@ -1,0 +1,1 @@
+"""From raw scores and labels to metrics."""

@@ -1,0 +1,126 @@
+"""The result record: one model on one test set. Reports read these and nothing else of a run."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from vadbench.errors import UserError
+from vadbench.files import write_text
+from vadbench.registry.schema import About, Model, Native, Protocol, validate
+
+FORMAT = 1
+RECORD_FILE = "record.json"
+SCORES_FILE = "scores.csv"
+PICTURES_FOLDER = "pictures"
+MAX_FRAME_NUMBER = 100_000_000
+
+
+class Stored(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Metrics(Stored):
+    """All values are fractions; anomalous is the positive class."""
+
+    auc: float
+    ci95: tuple[float, float] | None  # None with a single clip: there is nothing to resample.
+    macro_auc: float | None  # The mean over clips that hold both classes.
+    macro_clips: int
+    macro_left_out: int
+    padded_macro_auc: float
+    ap: float
+    eer: float
+    frames: int
+
+
+class PixelMetrics(Stored):
+    ucsd_auc: float | None
+    auroc: float | None
+    clips: int
+
+
+class ClipLabels(Stored):
+    name: str
+    frames: int = Field(ge=1, le=MAX_FRAME_NUMBER)
+    abnormal: list[tuple[int, int]]  # From 0, inclusive.
+
+
+class Picture(Stored):
+    """Panels of one frame. `sample` frames depend on the labels alone, so all methods show the same ones."""
+
+    reason: Literal["sample", "miss", "false_alarm"]
+    clip: str
+    frame: int
+    # Panel name (frame, input, output, error, motion, output_motion, ...) to a file name in the pictures folder.
+    panels: dict[str, str]
+
+
+class Record(Stored):
+    format: int = FORMAT
+    method: str
+    about: About
+    # Values that differ from the named recipe, as in `--set`. Runs with other settings are other rows.
+    settings: dict[str, str] = {}
+    # Equal for runs that differ in nothing but their seed and test set.
+    recipe_hash: str
+    train: str  # Empty for another tool's scores.
+    test: str
+    profile: str  # `external` for another tool's scores.
+    seed: int
+    shots: int = 0
+    # Frames at the start of each clip that were used for adaptation. No protocol counts them.
+    adaptation_frames: int = 0
+    partial: bool
+    own_dataset: bool = False
+    lookahead: int = 0
+    temporal_filter: str = ""
+    native: Native
+    metrics: dict[Protocol, Metrics]
+    pixel: PixelMetrics | None = None
+    clips: list[ClipLabels]
+    label_source: str
+    labels_hash: str
+    clips_hash: str  # Of the test clips' numbers and lengths: equal across layouts of one dataset.
+    train_clips_hash: str = ""
+    pixels_hash: str = ""  # Of the test files' contents.
+    repaired_frames: list[str] = []
+    pictures: list[Picture] = []
+    parameters: int = 0
+    parts: dict[str, str] = {}
+    command: str = ""
+    created: str = ""
+    device: str = ""
+    versions: dict[str, str] = {}
+    seconds: dict[str, float] = {}
+
+    @property
+    def frames(self) -> int:
+        return sum(clip.frames for clip in self.clips)
+
+    @property
+    def auc(self) -> dict[Protocol, float]:
+        return {protocol: metrics.auc for protocol, metrics in self.metrics.items()}
+
+    @property
+    def headline(self) -> Protocol:
+        return "online" if self.own_dataset else "native"
+
+
+def read_stored(model: type[Model], path: Path) -> Model:
+    """Read one of our JSON files, refusing a format newer than this release knows."""
+    try:
+        values: Any = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is damaged: {error}.") from None
+    version = values.get("format") if isinstance(values, dict) else None
+    if not isinstance(version, int):
+        raise UserError(f"{path} is not a vadbench file: it has no format version.")
+    if version > FORMAT:
+        raise UserError(f"{path} has format {version}, and this vadbench reads up to {FORMAT}. Upgrade vadbench.")
+    return validate(model, values, str(path))
+
+
+def write_stored(stored: BaseModel, path: Path) -> None:
+    write_text(path, stored.model_dump_json(indent=1) + "\n")

@@ -1,0 +1,1 @@
+"""Training and scoring a method, and the run folder that holds the outcome."""

@@ -1,0 +1,24 @@
+"""Options and output that several commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Method = Annotated[str, typer.Option("--method", help="A recipe's name (see `vadbench list recipe`) or a YAML file.")]
+Dataset = Annotated[str, typer.Option("--dataset", help="ped1, ped2, avenue, sht, synthetic, or your own folder.")]
+DataRoot = Annotated[
+    Path | None, typer.Option("--data-root", help="Where the datasets are. Default: VADBENCH_DATA, else ./data.")
+]
+Profile = Annotated[
+    str | None, typer.Option("--profile", help="paper, cpu or smoke. Default: paper with a GPU, else cpu.")
+]
+Set = Annotated[list[str] | None, typer.Option("--set", help="Change the recipe: memory=mnad, memory.items=100.")]
+Device = Annotated[str | None, typer.Option("--device", help="cpu, cuda, cuda:1, ... Default: a GPU if there is one.")]
+Plugins = Annotated[list[Path] | None, typer.Option("--plugin", help="A Python file that registers components.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per line and nothing else.")]
+
+
+def print_json(values: dict[str, object]) -> None:
+    print(json.dumps(values, default=str, allow_nan=False), flush=True)

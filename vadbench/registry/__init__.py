@@ -1,0 +1,1 @@
+"""The kinds of component, their interfaces, and the recipes that compose them."""

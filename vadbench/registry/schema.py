@@ -1,0 +1,115 @@
+"""What a resolved recipe holds. Free of torch, so that records and reports can use it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar, get_args
+
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import ValidationError as PydanticError
+
+from vadbench.errors import UserError, unknown
+
+Profile = Literal["paper", "cpu", "smoke"]
+Protocol = Literal["native", "standard", "online"]
+Fidelity = Literal["exact", "approximate", "own", "control"]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+
+PROFILES: tuple[Profile, ...] = get_args(Profile)
+PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
+MAX_FRAME_SIDE = 4096
+MAX_SMOOTHING = 10_000
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+class Settings(BaseModel):
+    """Values that users type: unknown keys are errors."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class FrameShape(Settings):
+    """The size and colour that a method sees; every clip is converted to it."""
+
+    height: int = Field(256, ge=8, le=MAX_FRAME_SIDE)
+    width: int = Field(256, ge=8, le=MAX_FRAME_SIDE)
+    colour: bool = True
+
+    @property
+    def channels(self) -> int:
+        return 3 if self.colour else 1
+
+
+class Training(Settings):
+    """The schedule. `steps`, when given, is used instead of `epochs`."""
+
+    epochs: NonNegativeInt = 0
+    steps: NonNegativeInt | None = None
+    batch: int = Field(4, ge=1, le=65_536)
+    lr: PositiveFloat = 2e-4
+    beta2: float = Field(0.999, ge=0, lt=1)
+    eps: PositiveFloat = 1e-8
+    weight_decay: NonNegativeFloat = 0.0
+    schedule: Literal["constant", "cosine", "cosine_by_epoch", "drop"] = "constant"
+    warmup: NonNegativeInt = 0
+    drop_at: NonNegativeInt = 0
+    max_frames: PositiveInt | None = None
+
+
+class Native(Settings):
+    """A paper's post-processing, in order: leave out, normalise, mix cues, smooth."""
+
+    skip_first: NonNegativeInt = 0
+    skip_last: NonNegativeInt = 0
+    normalize: Literal["clip", "none"] = "clip"
+    # Weights of cues that are normalised one by one and then summed. Empty: the raw score is used.
+    mix: dict[str, NonNegativeFloat] = {}
+    # Share of the previous frame's score in a two-tap filter.
+    carry: Fraction = 0.0
+    smooth: float = Field(0.0, ge=0, le=MAX_SMOOTHING)
+    border: Literal["reflect", "mirror"] = "reflect"
+    truncate: float = Field(4.0, gt=0, le=10)
+
+
+class PartSpec(Settings):
+    """A component's name and its settings."""
+
+    type: str
+    settings: dict[str, Any] = {}
+
+
+class About(Settings):
+    """How a recipe is shown; none of it changes a score."""
+
+    summary: str = ""
+    label: str = ""
+    family: str = "other"
+    fidelity: Fidelity = "own"
+    developed_on: list[str] = []
+
+
+class Recipe(Settings):
+    """A recipe with its parents, dataset values, profile and `--set` values applied."""
+
+    name: str
+    about: About = About()
+    frames: FrameShape = FrameShape()
+    train: Training = Training()
+    native: Native = Native()
+    parts: dict[str, PartSpec]
+    # Slots that hold several parts, such as the losses: slot, then part name, then settings.
+    groups: dict[str, dict[str, dict[str, Any]]] = {}
+
+
+def validate(model: type[Model], values: object, where: str) -> Model:
+    """Convert typed values by their declared types, or name the first wrong one."""
+    if isinstance(values, Mapping) and model.model_config.get("extra") == "forbid":
+        for key in values:
+            if key not in model.model_fields:
+                raise unknown(f"key of {where}:", key, model.model_fields)
+    try:
+        return model.model_validate(values)
+    except PydanticError as error:
+        first = error.errors()[0]
+        key = ".".join([where, *map(str, first["loc"])])
+        given = "" if first["type"] == "missing" else f" (got {first['input']!r:.80})"
+        raise UserError(f"{key}: {first['msg']}{given}.") from None

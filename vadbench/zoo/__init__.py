@@ -1,0 +1,1 @@
+"""The components: a folder per kind and a file per idea."""
