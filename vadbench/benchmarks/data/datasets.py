@@ -1,0 +1,75 @@
+"""Opening a dataset: its clips, and labels that are checked against them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from vadbench.benchmarks.data.clips import Clip, open_clips
+from vadbench.benchmarks.data.label_files import read_labels_csv
+from vadbench.benchmarks.data.labels import Labels, hash_clips
+from vadbench.benchmarks.data.locate import DATASET_NAMES, DatasetMissing, Location, Part, Split, data_root_of, locate
+from vadbench.benchmarks.data.public import benchmark_labels
+
+__all__ = ["DATASET_NAMES", "Dataset", "DatasetMissing", "Labels", "open_dataset", "read_labels"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """A split that was not asked for is empty."""
+
+    name: str
+    kind: Literal["benchmark", "synthetic", "own"]
+    folder: Path
+    data_root: Path
+    train: list[Clip]
+    test: list[Clip]
+    labels: Labels
+    partial_train: bool
+    partial_test: bool
+
+    @property
+    def train_clips_hash(self) -> str:
+        return hash_clips({clip.name: clip.length for clip in self.train})
+
+
+def open_dataset(
+    name_or_dir: str | Path, data_root: Path | None = None, *, train: bool = True, test: bool = True
+) -> Dataset:
+    """A built-in dataset by name, or the dataset in a folder."""
+    parts: tuple[Part, ...] = (("training",) if train else ()) + (("testing", "labels") if test else ())
+    location = locate(name_or_dir, data_root, parts)
+    test_clips = _open_split(location, "testing") if test else []
+    labels = Labels({}, "")
+    if test:
+        labels = read_labels(location, {clip.name: clip.length for clip in test_clips})
+        labels.require_both_classes()
+    train_clips = _open_split(location, "training") if train else []
+    whole = location.benchmark
+    return Dataset(
+        name=location.name,
+        kind=location.kind,
+        folder=location.folder,
+        data_root=data_root_of(data_root),
+        train=train_clips,
+        test=test_clips,
+        labels=labels,
+        partial_train=train and whole is not None and whole.lacks_training([clip.length for clip in train_clips]),
+        partial_test=test and whole is not None and len(test_clips) != whole.test_clips,
+    )
+
+
+def read_labels(location: Location, lengths: dict[str, int]) -> Labels:
+    """The labels of test clips with these lengths."""
+    path = location.label_path
+    assert path is not None, "`locate` was not asked for labels"
+    if location.benchmark:
+        return benchmark_labels(location.benchmark, path, lengths)
+    return Labels(read_labels_csv(path, lengths), path.name)
+
+
+def _open_split(location: Location, split: Split) -> list[Clip]:
+    clips = open_clips(location.clips(split))
+    if location.benchmark and location.benchmark.has_scenes:
+        for clip in clips:
+            clip.scene = clip.name[:2]
+    return clips

@@ -1,0 +1,99 @@
+"""Readers of the label files that datasets come with. Ranges come back counted from 0, inclusive."""
+
+import hashlib
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from vadbench.benchmarks.data.arrays import read_cells, read_npy
+from vadbench.benchmarks.data.labels import check_range, flags_of
+from vadbench.benchmarks.data.names import ClipNames, entries
+from vadbench.benchmarks.data.spreadsheet import CLIP_HEADINGS, read_table, read_text
+from vadbench.errors import UserError
+from vadbench.files import atomic, cache_folder
+
+Ranges = list[tuple[int, int]]
+
+HEADINGS = {
+    "clip": CLIP_HEADINGS,
+    "start": ("start", "start frame", "first frame"),
+    "end": ("end", "end frame", "last frame"),
+}
+
+
+def read_labels_csv(path: Path, lengths: dict[str, int]) -> dict[str, np.ndarray]:
+    """A user's `clip,start,end`. A clip with no row, or with a row that has no range, is normal."""
+    table, names = read_table(path, HEADINGS), ClipNames(lengths)
+    ranges: dict[str, Ranges] = {name: [] for name in lengths}
+    for row, typed in enumerate(table.names("clip")):
+        name = names.match(typed, table.where(row))
+        if table.columns["start"][row] or table.columns["end"][row]:
+            start, end = table.frame_number("start", row), table.frame_number("end", row)
+            check_range(name, lengths[name], start, end, table.where(row))
+            ranges[name].append((start, end))
+    return {name: flags_of(name, length, ranges[name], str(path)) for name, length in lengths.items()}
+
+
+def read_range_mat(path: Path) -> list[Ranges]:
+    """The community's cell array `gt`: a 2xK matrix for each clip, of first and last frames counted from 1."""
+    clips = []
+    for number, matrix in enumerate(read_cells(path, "gt"), 1):
+        if matrix.size and (matrix.ndim != 2 or len(matrix) != 2 or not np.all(np.isfinite(matrix))):
+            raise UserError(f"{path}: entry {number} of 'gt' must be a 2xK matrix of first and last abnormal frames.")
+        clips.append(_from_one(matrix.T.tolist() if matrix.size else []))
+    return clips
+
+
+def read_ucsd_script(path: Path) -> list[Ranges]:
+    """UCSD's MATLAB lines `TestVideoFile{end+1}.gt_frame = [5:90, 140:200];`, read as text and never run."""
+    clips = []
+    for number, line in enumerate(read_text(path).splitlines(), 1):
+        statement = line.partition("%")[0]
+        if "gt_frame" not in statement:
+            continue
+        value = statement.partition("=")[2].strip().strip(";[] ")
+        items = [item.split(":") for item in ":".join(map(str.strip, value.split(":"))).replace(",", " ").split()]
+        if not all(len(item) <= 2 and re.fullmatch(r"[0-9]{1,9}", end) for item in items for end in item):
+            raise UserError(f"{path}, line {number}: expected ranges such as [5:90, 140:200], found '{value:.60}'.")
+        clips.append(_from_one((int(item[0]), int(item[-1])) for item in items))
+    return clips
+
+
+def read_frame_masks(folder: Path) -> dict[str, np.ndarray]:
+    """ShanghaiTech's `01_0014.npy`, a 0 or 1 for each frame."""
+    clips = {}
+    for path in entries(folder):
+        if path.suffix.lower() == ".npy":
+            values = read_npy(path)
+            if values.size == 0 or values.size not in values.shape or not np.all((values == 0) | (values == 1)):
+                raise UserError(f"{path} must hold a 0 or a 1 for each frame. Copy it again.")
+            clips[path.stem] = np.array(values, bool).ravel()
+    return clips
+
+
+def avenue_mask_files(folder: Path) -> dict[str, Path]:
+    named = ((re.fullmatch(r"([0-9]+)_label\.mat", path.name.lower()), path) for path in entries(folder))
+    return {f"{int(match[1]):02}": path for match, path in named if match}
+
+
+def read_avenue_masks(folder: Path) -> dict[str, np.ndarray]:
+    """Avenue's official pixel masks: a frame is abnormal if any of its pixels is."""
+    return {name: _frames_with_a_mask(path) for name, path in avenue_mask_files(folder).items()}
+
+
+def _frames_with_a_mask(path: Path) -> np.ndarray:
+    # The masks unpack to 3.5 GB, so what they come to is cached under their contents' hash.
+    cached = cache_folder() / "labels" / f"{hashlib.sha256(path.read_bytes()).hexdigest()[:32]}.npy"
+    with suppress(UserError, OSError):
+        return np.array(read_npy(cached), bool)
+    flags = np.array([mask.any() for mask in read_cells(path, "volLabel")], bool)
+    with suppress(OSError), atomic(cached) as scratch:
+        np.save(scratch, flags)
+    return flags
+
+
+def _from_one(ranges: Iterable[Iterable[float]]) -> Ranges:
+    return [(int(first) - 1, int(last) - 1) for first, last in ranges]

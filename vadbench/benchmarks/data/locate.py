@@ -1,0 +1,199 @@
+"""Finding a dataset's folder, and its clips within it, in any of the layouts that people have."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from vadbench.benchmarks.data.clips import clip_name, clip_paths
+from vadbench.benchmarks.data.names import clip_key, descend, entries, listed, natural_order
+from vadbench.benchmarks.data.public import BENCHMARKS, Benchmark
+from vadbench.benchmarks.data.synthetic import cached_synthetic
+from vadbench.errors import UserError, unknown
+
+Split = Literal["training", "testing"]
+Part = Literal["training", "testing", "labels"]
+
+SYNTHETIC = "synthetic"
+DATASET_NAMES = (*BENCHMARKS, SYNTHETIC)
+LABELS_FILE = "labels.csv"
+SPLIT_FOLDERS: dict[Split, tuple[str, ...]] = {
+    "training": ("training", "train", "training_videos"),
+    "testing": ("testing", "test", "testing_videos"),
+}
+CLIP_LEVELS = ("frames", "videos")
+SEARCH_DEPTH = 3
+MAX_FOLDERS_A_LEVEL = 2_000
+
+_INNER_FOLDERS = frozenset((*SPLIT_FOLDERS["training"], *SPLIT_FOLDERS["testing"], *CLIP_LEVELS))
+_LAYOUT = "training/ and testing/, each with video files or folders of frames"
+
+
+class DatasetMissing(UserError):
+    """The dataset, or the part of it that is needed, is not there."""
+
+
+@dataclass(frozen=True)
+class Location:
+    folder: Path
+    name: str
+    kind: Literal["benchmark", "synthetic", "own"]
+
+    @property
+    def benchmark(self) -> Benchmark | None:
+        return BENCHMARKS[self.name] if self.kind == "benchmark" else None
+
+    @property
+    def label_path(self) -> Path | None:
+        if self.benchmark:
+            return self.benchmark.label_path(self.folder)
+        places = [self.folder, *self._split_folders("testing")]
+        return next(filter(None, (descend(place, LABELS_FILE) for place in places)), None)
+
+    def has(self, part: Part) -> bool:
+        return bool(self.label_path if part == "labels" else self.clips(part))
+
+    def clips(self, split: Split) -> list[Path]:
+        """A split's clips, each once even where it is there both as frames and as a video."""
+        sets = []
+        for folder in self._split_folders(split):
+            levels = [level for name in CLIP_LEVELS if (level := descend(folder, name))]
+            sets += [clip_paths(level) for level in levels]
+            direct = clip_paths(folder)
+            sets.append([path for path in direct if path not in levels])
+        keyed = [{clip_key(clip_name(path)): path for path in paths} for paths in sets]
+        chosen: list[Path] = []
+        seen: set[str] = set()
+        # The fullest set first, so that frames extracted halfway do not stand in for their videos.
+        for keys, paths in sorted(zip(keyed, sets, strict=True), key=lambda pair: -len(pair[1])):
+            chosen += [path for path in paths if clip_key(clip_name(path)) not in seen]
+            seen.update(keys)
+        return sorted(chosen, key=lambda path: natural_order(clip_name(path)))
+
+    def _split_folders(self, split: Split) -> list[Path]:
+        return [path for path in entries(self.folder) if path.name.lower() in SPLIT_FOLDERS[split] and path.is_dir()]
+
+
+def data_root_of(data_root: str | Path | None) -> Path:
+    return Path(data_root or os.environ.get("VADBENCH_DATA") or "data").expanduser()
+
+
+def locate(name_or_dir: str | Path, data_root: str | Path | None, parts: tuple[Part, ...]) -> Location:
+    """The one dataset meant, holding `parts`. A built-in name wins over a folder of that name in the working folder."""
+    text, root = str(name_or_dir), _absolute(data_root_of(data_root))
+    is_name = isinstance(name_or_dir, str) and text.lower() in DATASET_NAMES
+    if not is_name:
+        for folder in (Path(text).expanduser(), root / text):
+            if text and folder.is_dir():
+                return _in_folder(_absolute(folder), parts)
+    if text.lower() == SYNTHETIC:
+        return Location(cached_synthetic(), SYNTHETIC, "synthetic")
+    if os.sep not in text and (benchmark := next((b for b in BENCHMARKS.values() if b.is_called(text)), None)):
+        return _under_root(benchmark, root, parts)
+    if os.sep in text or Path(text).exists():
+        raise DatasetMissing(f"{text} is not a folder. A dataset is a folder with {_LAYOUT}, and {LABELS_FILE}.")
+    raise DatasetMissing(f"{unknown('dataset', text, DATASET_NAMES)} Or give the folder of your own dataset.")
+
+
+def _in_folder(start: Path, parts: tuple[Part, ...]) -> Location:
+    found = _search(start, parts, _identify)
+    if found is None:
+        raise DatasetMissing(f"{start} holds no dataset. Expected in it: {_LAYOUT}, and {LABELS_FILE}.")
+    return found
+
+
+def _under_root(benchmark: Benchmark, root: Path, parts: tuple[Part, ...]) -> Location:
+    def identify(folder: Path) -> Location | None:
+        is_it = benchmark.is_called(folder.name) or _benchmark_in(folder) is benchmark
+        return Location(folder, benchmark.name, "benchmark") if is_it else None
+
+    found = _search(root, parts, identify)
+    # A root that is another benchmark's folder is one level too low.
+    if found is None and any(other.is_called(root.name) for other in BENCHMARKS.values()):
+        found = _search(root.parent, parts, identify)
+    if found is None:
+        where = f"in {root} or the {SEARCH_DEPTH} levels below it" if root.is_dir() else f"as {root} does not exist"
+        raise DatasetMissing(
+            f"Dataset '{benchmark.name}' was not found {where}. Expected: a folder named {benchmark.name} (or as its "
+            f"authors name it) with {_LAYOUT}, and {benchmark.label_paths[0]}. Set --data-root or VADBENCH_DATA, "
+            f"or run `vadbench data download {benchmark.name}`."
+        )
+    return found
+
+
+def _search(start: Path, parts: tuple[Part, ...], identify: Callable[[Path], Location | None]) -> Location | None:
+    """The shallowest dataset that has all the parts."""
+    incomplete: list[Location] = []
+    for level in folder_levels(start):
+        found: dict[Path, Location] = {}
+        for folder in level:
+            with suppress(PermissionError):
+                if location := identify(folder):
+                    found.setdefault(folder.resolve(), location)
+        whole = [location for location in found.values() if all(map(location.has, parts))]
+        if len(whole) > 1:
+            folders = listed([location.folder for location in whole])
+            raise UserError(f"{start} holds {len(whole)} datasets that fit: {folders}. Give the folder of one.")
+        if whole:
+            return whole[0]
+        incomplete += found.values()
+    if incomplete:
+        raise _lacking(max(incomplete, key=lambda location: sum(map(location.has, parts))), parts)
+    return None
+
+
+def folder_levels(start: Path) -> Iterator[list[Path]]:
+    """Folders by depth. From inside a dataset, such as its `testing/frames`, the search starts at the dataset."""
+    level = [start]
+    if start.name.lower() in _INNER_FOLDERS:
+        yield [start.parent]
+        if start.parent.name.lower() in _INNER_FOLDERS:
+            yield [start.parent.parent]
+    for _ in range(SEARCH_DEPTH):
+        yield level
+        level = [inner for folder in level for inner in _subfolders(folder)][:MAX_FOLDERS_A_LEVEL]
+    yield level
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    try:
+        return [path for path in entries(folder) if path.name.lower() not in _INNER_FOLDERS and path.is_dir()]
+    except PermissionError:
+        return []
+
+
+def _identify(folder: Path) -> Location | None:
+    own = Location(folder, folder.name, "own")
+    if own.label_path:
+        return own
+    named = next((benchmark for benchmark in BENCHMARKS.values() if benchmark.is_called(folder.name)), None)
+    if benchmark := _benchmark_in(folder) or named:
+        return Location(folder, benchmark.name, "benchmark")
+    return own if any(path.name.lower() in _INNER_FOLDERS - set(CLIP_LEVELS) for path in entries(folder)) else None
+
+
+def _benchmark_in(folder: Path) -> Benchmark | None:
+    """The benchmark whose own label file lies in a folder of any name."""
+    found = [benchmark for benchmark in BENCHMARKS.values() if benchmark.label_path(folder, beside=False)]
+    return found[0] if len(found) == 1 else None
+
+
+def _lacking(location: Location, parts: tuple[Part, ...]) -> UserError:
+    part = next(part for part in parts if not location.has(part))
+    benchmark = location.benchmark
+    fetch = f" `vadbench data download {location.name}` gets a whole copy." if benchmark else ""
+    if part != "labels":
+        return DatasetMissing(f"{location.folder} has no {part} clips. Expected in it: {_LAYOUT}.{fetch}")
+    if benchmark:
+        expected = " or ".join(path for path in benchmark.label_paths if not path.startswith("../"))
+        return DatasetMissing(f"{location.folder} has no labels. Expected in it: {expected}.{fetch}")
+    return DatasetMissing(
+        f"{location.folder} has no {LABELS_FILE}. Write one with the columns clip,start,end: a row for each range of "
+        "abnormal test frames, counted from 0, inclusive."
+    )
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100  Unlike `resolve`, it keeps the name of a link.

@@ -1,0 +1,112 @@
+"""Pixel masks of the test clips, for datasets that have them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from vadbench.benchmarks.data.arrays import read_cells, read_npy
+from vadbench.benchmarks.data.datasets import Dataset
+from vadbench.benchmarks.data.label_files import avenue_mask_files
+from vadbench.benchmarks.data.locate import SPLIT_FOLDERS, folder_levels
+from vadbench.benchmarks.data.names import clip_key, descend, entries
+from vadbench.benchmarks.data.numbering import frame_files
+from vadbench.benchmarks.data.pixels import decode_image
+from vadbench.benchmarks.data.public import AVENUE_MASKS, BENCHMARKS
+from vadbench.errors import UserError
+from vadbench.progress import log
+
+UCSD_ARCHIVE = "UCSD_Anomaly_Dataset.v1p2"
+MaskReader = Callable[[int], np.ndarray]
+
+
+@dataclass(frozen=True)
+class MaskSource:
+    """A clip's masks: a folder of images, an array (frames, H, W) in a .npy file, or Avenue's .mat file."""
+
+    path: Path
+    length: int
+
+    def open(self) -> MaskReader:
+        """A function from a frame's number to its mask (H, W), which is not zero on abnormal pixels."""
+        reader: MaskReader
+        if self.path.is_dir():
+            files = [self.path / name for name in frame_files(self.path)]
+            count, reader = len(files), partial(_read_mask_image, files)
+        elif self.path.suffix.lower() == ".npy":
+            masks = read_npy(self.path)
+            count, reader = (len(masks) if masks.ndim == 3 else 0), masks.__getitem__
+        else:
+            cells = read_cells(self.path, "volLabel")
+            count, reader = len(cells), cells.__getitem__
+        if count != self.length:
+            raise UserError(f"{self.path} holds {count} masks for a clip of {self.length} frames.")
+        return reader
+
+
+def find_masks(dataset: Dataset, folder: Path | None = None) -> dict[str, MaskSource]:
+    """The masks of those test clips that have any: from under `folder`, or else from the dataset's usual places."""
+    if folder is not None:
+        places = _places_under(dataset, Path(folder).absolute())
+    else:
+        places = [dataset.folder]
+        if dataset.kind == "benchmark":
+            roots = dataset.folder.parent, dataset.data_root
+            places += [place for root in roots for place in _places_under(dataset, root / UCSD_ARCHIVE)]
+    found: dict[str, Path] = {}
+    for place in places:
+        found = _masks_in(place, dataset) | found
+    masks = {}
+    for clip in dataset.test:
+        if path := found.get(clip.name) or found.get(clip_key(clip.name)):
+            source = MaskSource(path, clip.length)
+            try:
+                if path.suffix.lower() != ".mat":  # Those take seconds to open.
+                    source.open()
+                masks[clip.name] = source
+            except UserError as error:
+                log.warning("%s Pixel-level figures leave this clip out.", error)
+    if folder is not None and not masks:
+        raise UserError(
+            f"{folder} holds no pixel masks for {dataset.name}. Expected: a folder CLIP_gt of images for each clip, "
+            "or test_pixel_mask/CLIP.npy."
+        )
+    return masks
+
+
+def _places_under(dataset: Dataset, start: Path) -> list[Path]:
+    """Ped1 and Ped2 name their masks alike, so a benchmark's are never taken from another's folder."""
+    if not start.is_dir():
+        return []
+    folders = [folder for level in folder_levels(start) for folder in level]
+    named = {name: [f for f in folders if benchmark.is_called(f.name)] for name, benchmark in BENCHMARKS.items()}
+    if dataset.kind == "benchmark" and any(named.values()):
+        return named[dataset.name]
+    return [start]
+
+
+def _masks_in(place: Path, dataset: Dataset) -> dict[str, Path]:
+    """Masks by clip name and, for a benchmark, by clip key."""
+    found = {}
+    splits = [path for path in entries(place) if path.name.lower() in SPLIT_FOLDERS["testing"]]
+    for folder in [place, *splits, *(split / "frames" for split in splits)]:
+        for path in entries(folder):
+            if path.name.lower().endswith("_gt"):
+                found[path.name[:-3]] = path
+        arrays = folder if folder.name.lower() == "test_pixel_mask" else folder / "test_pixel_mask"
+        found |= {path.stem: path for path in entries(arrays) if path.suffix.lower() == ".npy"}
+    if dataset.kind != "benchmark":
+        return found
+    if dataset.name == "avenue":
+        for masks in filter(None, [place, *(descend(place, relative) for relative in AVENUE_MASKS)]):
+            found |= avenue_mask_files(masks)
+    return {clip_key(name): path for name, path in found.items()}
+
+
+def _read_mask_image(files: list[Path], index: int) -> np.ndarray:
+    mask = decode_image(files[index])
+    if mask is None:
+        raise UserError(f"The mask {files[index]} cannot be decoded.")
+    return mask if mask.ndim == 2 else mask[..., 0] | mask[..., 1] | mask[..., 2]

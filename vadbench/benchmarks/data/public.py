@@ -1,0 +1,136 @@
+"""The four public benchmarks: what a whole copy holds, and its labels."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vadbench.benchmarks.data import label_files
+from vadbench.benchmarks.data.labels import Labels, flags_of
+from vadbench.benchmarks.data.names import ClipNames, descend
+from vadbench.errors import UserError
+
+AVENUE_MASKS = ("ground_truth_demo/testing_label_mask", "testing_label_mask", "../ground_truth_demo/testing_label_mask")
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    name: str
+    folder_names: tuple[str, ...]  # In lower case, letters and digits only.
+    label_paths: tuple[str, ...]  # Relative to the dataset's folder, best first.
+    train_clips: int
+    train_frames: int
+    test_clips: int
+    test_lengths: tuple[int, ...] = ()  # For label files that give ranges and no lengths.
+    has_scenes: bool = False
+
+    def is_called(self, name: str) -> bool:
+        return re.sub(r"[^a-z0-9]|dataset", "", name.lower()) in self.folder_names
+
+    def lacks_training(self, lengths: Sequence[int]) -> bool:
+        # Tools that extract frames differ by a frame or so at the end of a video.
+        return len(lengths) < self.train_clips or sum(lengths) < self.train_frames - self.train_clips
+
+    def label_path(self, folder: Path, *, beside: bool = True) -> Path | None:
+        """`beside` also allows labels that were unpacked next to the folder."""
+        relatives = (relative for relative in self.label_paths if beside or not relative.startswith("../"))
+        found = (descend(folder.parent, r[3:]) if r.startswith("../") else descend(folder, r) for r in relatives)
+        return next(filter(None, found), None)
+
+
+BENCHMARKS = {
+    benchmark.name: benchmark
+    for benchmark in (
+        Benchmark(
+            "ped1",
+            ("ped1", "ucsdped1"),
+            ("ped1.mat", "Test/UCSDped1.m", "testing/UCSDped1.m", "../ped1.mat"),
+            train_clips=34,
+            train_frames=6_800,
+            test_clips=36,
+            test_lengths=(200,) * 36,
+        ),
+        Benchmark(
+            "ped2",
+            ("ped2", "ucsdped2"),
+            ("ped2.mat", "Test/UCSDped2.m", "testing/UCSDped2.m", "../ped2.mat"),
+            train_clips=16,
+            train_frames=2_550,
+            test_clips=12,
+            test_lengths=(180, 180, 150, 180, 150, 180, 180, 180, 120, 150, 180, 180),
+        ),
+        Benchmark(
+            "avenue",
+            ("avenue", "cuhkavenue"),
+            ("avenue.mat", "../avenue.mat", *AVENUE_MASKS),
+            train_clips=16,
+            train_frames=15_328,
+            test_clips=21,
+            test_lengths=(
+                *(1439, 1211, 923, 947, 1007, 1283, 605, 36, 1175, 841, 472),
+                *(1271, 549, 507, 1001, 740, 426, 294, 248, 273, 76),
+            ),
+        ),
+        Benchmark(
+            "sht",
+            ("sht", "shanghai", "shanghaitech", "shanghaitechcampus"),
+            ("testing/test_frame_mask", "test/test_frame_mask", "test_frame_mask"),
+            train_clips=330,
+            train_frames=274_515,
+            test_clips=107,
+            has_scenes=True,
+        ),
+    )
+}
+
+
+def benchmark_labels(benchmark: Benchmark, path: Path, lengths: Mapping[str, int] | None) -> Labels:
+    """The labels of the clips in `lengths`, checked against them. With None, those of every labelled clip."""
+    labelled = _read(benchmark, path, lengths or {})
+    if lengths is None:
+        return Labels(labelled, path.name)
+    names, frames = ClipNames(labelled), {}
+    taken: dict[str, str] = {}
+    for clip, length in lengths.items():
+        try:
+            name = names.match(clip, str(path))
+        except UserError:
+            raise UserError(
+                f"Test clip '{clip}' has no labels: {path} covers {len(labelled)} clips, and the test folder holds "
+                f"{len(lengths)}. Remove the clip if it is no part of {benchmark.name}, or restore the labels."
+            ) from None
+        if taken.setdefault(name, clip) != clip:
+            raise UserError(f"Test clips '{taken[name]}' and '{clip}' are both clip {name}. Remove one of them.")
+        if len(labelled[name]) != length:
+            raise UserError(
+                f"Test clip '{clip}' of {benchmark.name} has {length} frames, but its labels in {path} are for "
+                f"{len(labelled[name])}. Copy or extract the clip again, with every frame once."
+            )
+        frames[clip] = labelled[name]
+    return Labels(frames, path.name)
+
+
+def _read(benchmark: Benchmark, path: Path, lengths: Mapping[str, int]) -> dict[str, np.ndarray]:
+    if path.is_dir():
+        is_avenue = benchmark.name == "avenue"
+        labelled = label_files.read_avenue_masks(path) if is_avenue else label_files.read_frame_masks(path)
+        if not labelled:
+            raise UserError(f"{path} holds no label files. Copy them again.")
+        return labelled
+    clips = label_files.read_ucsd_script(path) if path.suffix.lower() == ".m" else label_files.read_range_mat(path)
+    if len(clips) == benchmark.test_clips:
+        sizes = {f"{number:02}": length for number, length in enumerate(benchmark.test_lengths, 1)}
+    elif len(clips) == len(lengths) < benchmark.test_clips:
+        sizes = dict(lengths)  # An excerpt with a label file of its own.
+    else:
+        on_disk = f", and the test folder holds {len(lengths)}" if lengths else ""
+        raise UserError(
+            f"{path} labels {len(clips)} clips, but {benchmark.name} has {benchmark.test_clips}{on_disk}. "
+            "Restore the dataset's own label file."
+        )
+    return {
+        name: flags_of(name, length, ranges, str(path))
+        for (name, length), ranges in zip(sizes.items(), clips, strict=True)
+    }

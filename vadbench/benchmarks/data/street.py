@@ -1,0 +1,114 @@
+"""The scenes of the `synthetic` dataset: a street with two lanes and a pavement, drawn from a seed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+HEIGHT, WIDTH = 96, 128
+Event = Literal["fast_car", "runner", "wrong_way", "unfamiliar"]
+Colour = tuple[int, int, int]
+
+# The height of each lane's middle, and the direction of its traffic.
+LANES = ((46, -1), (76, 1))
+PAVEMENT = 21
+CAR_SPEED, WALKING_SPEED = (0.9, 1.2), (0.35, 0.6)
+PAINTS: tuple[Colour, ...] = ((150, 120, 95), (135, 140, 140), (90, 95, 150), (105, 135, 105))
+_SUBPIXEL_BITS = 4
+
+
+@dataclass(frozen=True)
+class Mover:
+    """Something that crosses the picture at a steady speed, in pixels a frame."""
+
+    shape: Literal["car", "walker", "cart"]
+    x: float  # At frame 0.
+    y: float
+    speed: float
+    colour: Colour
+
+    def draw(self, canvas: np.ndarray, frame: int, *, as_mask: bool = False) -> None:
+        x = self.x + self.speed * frame
+        if not -20 < x < WIDTH + 20:
+            return
+        for left, top, right, bottom, colour in self._boxes():
+            corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)]) + np.array([x, self.y])
+            points = np.round(corners * (1 << _SUBPIXEL_BITS)).astype(np.int32)
+            paint, edge = ((1,), cv2.LINE_8) if as_mask else (colour, cv2.LINE_AA)
+            cv2.fillConvexPoly(canvas, points, paint, edge, _SUBPIXEL_BITS)
+
+    def _boxes(self) -> list[tuple[float, float, float, float, Colour]]:
+        if self.shape == "walker":
+            return [(-2, -3, 2, 5, self.colour), (-1.2, -6.5, 1.2, -4, (120, 150, 185))]
+        if self.shape == "car":
+            windscreen = 4 * np.sign(self.speed)
+            return [(-10, -4.5, 10, 4.5, self.colour), (windscreen - 1.5, -3, windscreen + 1.5, 3, (75, 65, 60))]
+        stripes = [(left, -7.0, left + 3, 7.0, (40, 30, 150)) for left in (-6.0, 3.0)]
+        return [(-10, -7, 10, 7, self.colour), *stripes]
+
+
+def film(seed: int, length: int, event: tuple[Event, int] | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """BGR frames and their masks. `event` is what is abnormal, and the frame at which it passes the middle."""
+    random = np.random.default_rng(seed)
+    normal = _traffic(random, length)
+    abnormal = [_intruder(random, *event)] if event else []
+    background = _background()
+    # Sensor noise is cut from one sheet: drawing it anew would take longer than all the rest.
+    noise = random.integers(0, 3, (2 * HEIGHT, WIDTH, 3), np.uint8)
+    for index in range(length):
+        frame, mask = background.copy(), np.zeros((HEIGHT, WIDTH), np.uint8)
+        for mover in normal + abnormal:
+            mover.draw(frame, index)
+        for mover in abnormal:
+            mover.draw(mask, index, as_mask=True)
+        row = random.integers(HEIGHT)
+        yield cv2.add(frame, noise[row : row + HEIGHT]), mask
+
+
+def _background() -> np.ndarray:
+    picture = np.full((HEIGHT, WIDTH, 3), (88, 86, 84), np.uint8)
+    picture[:9], picture[9:33], picture[90:] = (95, 105, 135), (140, 145, 148), (80, 125, 90)
+    picture[33] = picture[89] = 170
+    for left in range(4, WIDTH, 20):
+        picture[2:7, left : left + 8] = (135, 115, 90)
+        picture[60:62, left : left + 10] = 175
+    return cv2.GaussianBlur(picture, (0, 0), 0.8)
+
+
+def _traffic(random: np.random.Generator, length: int) -> list[Mover]:
+    """Uneven streams, so that the amount of motion alone does not give an event away."""
+    movers = []
+    streams: list[tuple[Literal["car", "walker"], int, int, tuple[float, float]]] = [
+        *(("car", y, direction, CAR_SPEED) for y, direction in LANES),
+        ("walker", PAVEMENT - 3, -1, WALKING_SPEED),
+        ("walker", PAVEMENT + 3, 1, WALKING_SPEED),
+    ]
+    for shape, y, direction, speeds in streams:
+        speed = random.uniform(*speeds)
+        x = -speed * length - random.uniform(20, 80)
+        while x < WIDTH + 20:
+            start = x if direction > 0 else WIDTH - x
+            movers.append(Mover(shape, start, y + random.uniform(-2, 2), direction * speed, _paint(random)))
+            x += random.uniform(40, 110)
+    return movers
+
+
+def _intruder(random: np.random.Generator, event: Event, passing: int) -> Mover:
+    y, direction = LANES[random.integers(len(LANES))]
+    overtaking = y + 7 * -direction
+    shape: Literal["car", "walker", "cart"]
+    if event == "fast_car":
+        shape, y, speed, colour = "car", overtaking, 4.5 * direction, _paint(random)
+    elif event == "runner":
+        shape, y, speed, colour = "walker", PAVEMENT, 4.0 * direction, PAINTS[2]
+    elif event == "wrong_way":
+        shape, y, speed, colour = "car", overtaking, -1.3 * direction, _paint(random)
+    else:
+        shape, y, speed, colour = "cart", PAVEMENT, 0.6 * direction, (40, 215, 240)
+    return Mover(shape, WIDTH / 2 - speed * passing, y, speed, colour)
+
+
+def _paint(random: np.random.Generator) -> Colour:
+    return PAINTS[random.integers(len(PAINTS))]
