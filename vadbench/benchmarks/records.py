@@ -85,6 +85,7 @@ class Record(Stored):
     clips_hash: str  # Of the test clips' numbers and lengths: equal across layouts of one dataset.
     train_clips_hash: str = ""
     pixels_hash: str = ""  # Of the test files' contents.
+    masks_hash: str = ""
     repaired_frames: list[str] = []
     pictures: list[Picture] = []
     parameters: int = 0

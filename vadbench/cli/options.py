@@ -17,6 +17,11 @@ Profile = Annotated[
 Set = Annotated[list[str] | None, typer.Option("--set", help="Change the recipe: memory=mnad, memory.items=100.")]
 Device = Annotated[str | None, typer.Option("--device", help="cpu, cuda, cuda:1, ... Default: a GPU if there is one.")]
 Plugins = Annotated[list[Path] | None, typer.Option("--plugin", help="A Python file that registers components.")]
+Seeds = Annotated[str, typer.Option("--seeds", "--seed", help="One run for each: 0,1,2.")]
+Precision = Annotated[
+    str | None, typer.Option("--precision", help="Of scoring: fp32, bf16 or int8. Default: bf16 on a GPU, else fp32.")
+]
+Out = Annotated[Path, typer.Option("--out", help="Where run folders go.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per line and nothing else.")]
 
 

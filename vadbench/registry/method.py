@@ -20,6 +20,11 @@ def to_signed(frames: Tensor) -> Tensor:
     return frames.movedim(-1, -3).float() / 127.5 - 1
 
 
+def windows_of(frames: Tensor, length: int) -> Tensor:
+    """A view of (T, ...) as (T - length + 1, length, ...)."""
+    return frames.unfold(0, length, 1).movedim(-1, 1)
+
+
 def to_grey(frames: Tensor) -> Tensor:
     """(..., C, H, W), RGB or grey, to (..., 1, H, W)."""
     if frames.shape[-3] == 1:
@@ -29,11 +34,27 @@ def to_grey(frames: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
+class View:
+    """Where a batch's samples were taken."""
+
+    scene: Tensor  # int64 (B,)
+    # For crops, the frame's rows (B, h) and columns (B, w) that each sample covers.
+    rows: Tensor | None = None
+    columns: Tensor | None = None
+
+    def pick(self, images: Tensor) -> Tensor:
+        """From a whole-frame image for each scene, (S, H, W), what each sample covers: (B, h, w)."""
+        if self.rows is None or self.columns is None:
+            return images[self.scene]
+        return images[self.scene[:, None, None], self.rows[:, :, None], self.columns[:, None, :]]
+
+
+@dataclass(frozen=True)
 class Batch:
-    """Runs of consecutive normal frames."""
+    """Runs of consecutive normal frames, cropped if the recipe has `train.crop`."""
 
     frames: Tensor  # uint8 (B, T, H, W, C)
-    scene: Tensor  # int64 (B,)
+    view: View | None  # None for frames from outside the training footage.
     # What `Method.derive` gave for these frames: (B, T, c, H, W).
     derived: Tensor | None = None
 
@@ -84,10 +105,14 @@ class Component(nn.Module):
     profiles: ClassVar[dict[str, dict[str, Any]]] = {}
     # Settings that training never reads: changing one reuses trained weights.
     scoring_settings: ClassVar[tuple[str, ...]] = ()
+    identity = ""  # A hash of its name, settings and, for a plugin, its code; set when a recipe builds it.
 
     def __init__(self) -> None:
         super().__init__()
         self.fitted: set[str] = set()
+
+    def load_pretrained(self) -> None:
+        """Fetch outside weights, or raise `UserError`. Not called when a checkpoint is loaded: it holds them."""
 
     def fit(self, footage: Footage) -> None:
         """Learn what needs no gradient step of the main loop. Called once, before it, and before its owner's `fit`."""
@@ -123,8 +148,9 @@ class Method(Component):
     window = 1  # Frames that one score is computed from.
     lookahead = 0  # How many of them come after the scored frame.
     span = 1  # Frames in a training sample.
+    extra = 0  # Further frames after those; where a clip ends too soon they are its last ones, played backwards.
     temporal_filter = ""  # Words for any smoothing over time inside `score`; tables show them.
-    exportable = False  # Whether `score` can be traced: tensor operations only, and no state between calls.
+    exportable = False  # Whether `score_windows` can be traced: tensor operations only.
 
     def __init__(self, parts: Parts) -> None:
         super().__init__()
@@ -135,6 +161,11 @@ class Method(Component):
         """The names in `Scores.cues`."""
         return ()
 
+    @property
+    def cue_weights(self) -> dict[str, float]:
+        """How the raw score weighs the cues, if it is a weighted sum."""
+        return {}
+
     def components(self) -> list[Component]:
         """This method and its parts, each part before its owner."""
         return [module for module in reversed(list(self.modules())) if isinstance(module, Component)]
@@ -143,7 +174,7 @@ class Method(Component):
         """The part behind `derive`, if its output is worth computing once and caching."""
         return None
 
-    def derive(self, frames: Tensor, scene: Tensor) -> Tensor:
+    def derive(self, frames: Tensor, view: View | None) -> Tensor:
         """An image for each frame, from it and the one before: uint8 (B, T, H, W, C) to (B, T, c, H, W)."""
         raise NotImplementedError
 
@@ -160,8 +191,12 @@ class Method(Component):
 
     def score(self, frames: Tensor) -> Scores:
         """Score the n windows of uint8 frames (n + window - 1, H, W, C). A call continues the one before it."""
+        return self.score_windows(windows_of(frames, self.window))
+
+    def score_windows(self, windows: Tensor) -> Scores:
+        """Score uint8 (n, window, H, W, C). A method overrides this or `score`."""
         raise NotImplementedError
 
     def explain(self, frames: Tensor) -> dict[str, Tensor]:
-        """Named pictures of one window (window, H, W, C): (1 or 3, h, w) in [-1, 1], or (2, h, w) flow in pixels."""
+        """Named pictures, (1 or 3, h, w) in [-1, 1] or (2, h, w) flow, of a window that follows one more frame."""
         return {}

@@ -17,6 +17,7 @@ PROFILES: tuple[Profile, ...] = get_args(Profile)
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
 MAX_FRAME_SIDE = 4096
 MAX_SMOOTHING = 10_000
+HOLDOUT = 0.1
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -52,7 +53,20 @@ class Training(Settings):
     schedule: Literal["constant", "cosine", "cosine_by_epoch", "drop"] = "constant"
     warmup: NonNegativeInt = 0
     drop_at: NonNegativeInt = 0
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    compile: bool = False
+    # Train on an evenly spread sample of at most this many frames.
     max_frames: PositiveInt | None = None
+    # Train on squares of this side, which favour places that move. Scoring takes whole frames.
+    crop: int | None = Field(None, ge=16, le=MAX_FRAME_SIDE)
+    # The share of normal footage kept out of training; `detect` takes its threshold from it.
+    # Unless given, it is 0 for the `paper` profile on a public benchmark and `HOLDOUT` otherwise.
+    holdout: float | None = Field(None, ge=0, le=0.5)
+
+
+class Scoring(Settings):
+    batch: int | None = Field(None, ge=1, le=4096)
+    precision: Literal["auto", "fp32", "bf16", "int8"] = "auto"
 
 
 class Native(Settings):
@@ -63,6 +77,7 @@ class Native(Settings):
     normalize: Literal["clip", "none"] = "clip"
     # Weights of cues that are normalised one by one and then summed. Empty: the raw score is used.
     mix: dict[str, NonNegativeFloat] = {}
+    per_cue: bool = False  # Take `mix` from the weights that the method gives its cues.
     # Share of the previous frame's score in a two-tap filter.
     carry: Fraction = 0.0
     smooth: float = Field(0.0, ge=0, le=MAX_SMOOTHING)
@@ -94,6 +109,7 @@ class Recipe(Settings):
     about: About = About()
     frames: FrameShape = FrameShape()
     train: Training = Training()
+    scoring: Scoring = Scoring()
     native: Native = Native()
     parts: dict[str, PartSpec]
     # Slots that hold several parts, such as the losses: slot, then part name, then settings.

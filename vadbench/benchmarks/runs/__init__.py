@@ -1,1 +1,1 @@
-"""Training and scoring a method, and the run folder that holds the outcome."""
+"""One experiment from start to finish, and the folder that holds it."""

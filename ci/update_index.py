@@ -1,0 +1,25 @@
+"""Rewrite the zoo's light index after adding a component: python -m ci.update_index"""
+
+import json
+import pkgutil
+from importlib import import_module
+
+import vadbench.zoo
+from vadbench.files import write_text
+from vadbench.registry import catalog
+
+
+def index_text() -> str:
+    for module in pkgutil.walk_packages(vadbench.zoo.__path__, "vadbench.zoo."):
+        import_module(module.name)
+    entries = [entry for entry in catalog.list_components() if entry.module.startswith("vadbench.zoo.")]
+    for entry in entries:
+        catalog.find(entry.kind, entry.name)
+    return "[\n" + ",\n".join(json.dumps(vars(entry)) for entry in entries) + "\n]\n"
+
+
+if __name__ == "__main__":
+    # Start from nothing, so that components which were moved or deleted drop out.
+    for kind in catalog.KINDS:
+        catalog._entries(kind).clear()
+    write_text(catalog.INDEX, index_text())

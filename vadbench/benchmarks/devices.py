@@ -1,0 +1,73 @@
+"""Where a method runs, and in which precision."""
+
+import ctypes
+import platform
+from functools import cache
+
+import torch
+from torch import nn
+
+from vadbench.errors import UserError
+
+# glibc's mallopt parameters.
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+
+
+def choose_device(name: str | None) -> torch.device:
+    if name is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    kind, _, index = name.lower().partition(":")
+    if kind not in ("cpu", "cuda") or (index and not index.isdecimal()):
+        raise UserError(f"Unknown device '{name}'. Use cpu, cuda or cuda:N.")
+    if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
+        raise UserError(f"There is no device '{name}': torch sees {torch.cuda.device_count()} GPUs. Use --device cpu.")
+    return torch.device(name.lower())
+
+
+def default_profile(device: torch.device) -> str:
+    return "paper" if device.type == "cuda" else "cpu"
+
+
+def describe(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"CPU ({platform.machine()}, threads: {torch.get_num_threads()})"
+
+
+def has_fast_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu._is_avx512_bf16_supported()) and torch.backends.mkldnn.is_available()
+
+
+def training_precision(wanted: str, device: torch.device) -> str:
+    return wanted if wanted != "auto" else "bf16" if has_fast_bf16(device) else "fp32"
+
+
+def scoring_precision(wanted: str, device: torch.device) -> str:
+    return training_precision(wanted, device) if device.type == "cuda" or wanted != "auto" else "fp32"
+
+
+def autocast(device: torch.device, precision: str) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, enabled=precision == "bf16")
+
+
+def place(module: nn.Module, device: torch.device) -> None:
+    """Move to the device, with convolutions in channels-last order."""
+    _keep_freed_memory()
+    if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True
+    module.to(device)
+    for layer in module.modules():
+        if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Conv3d | nn.ConvTranspose3d):
+            order = torch.channels_last if layer.weight.dim() == 4 else torch.channels_last_3d
+            layer.weight.data = layer.weight.data.to(memory_format=order)
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """glibc hands large blocks back to the kernel when they are freed, so every step would fault them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_MMAP_THRESHOLD, 2**27)
+        libc.mallopt(_TRIM_THRESHOLD, 2**29)

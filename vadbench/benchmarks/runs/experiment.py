@@ -1,0 +1,120 @@
+"""A request, resolved and checked. Every mistake that can be found before training is found here."""
+
+from dataclasses import dataclass
+from operator import attrgetter
+
+import torch
+
+from vadbench.benchmarks.data.datasets import Dataset, open_dataset
+from vadbench.benchmarks.devices import choose_device, default_profile
+from vadbench.benchmarks.evaluation.pixel import MaskSource, find_masks
+from vadbench.benchmarks.records import Record
+from vadbench.benchmarks.runs.request import Request
+from vadbench.benchmarks.threads import in_parallel
+from vadbench.benchmarks.training.few_shot import adaptation_frames
+from vadbench.benchmarks.training.team import Team, join_team
+from vadbench.benchmarks.training.trainer import require_length
+from vadbench.errors import UserError
+from vadbench.files import digest, slug
+from vadbench.progress import log
+from vadbench.registry.build import build_method, complete, identity, training_identity
+from vadbench.registry.catalog import load_plugins
+from vadbench.registry.method import Method
+from vadbench.registry.recipes import load_recipe
+from vadbench.registry.schema import HOLDOUT, Recipe
+
+
+@dataclass(frozen=True)
+class Target:
+    """A test set."""
+
+    dataset: Dataset
+    asked_as: str | None  # None for the training dataset's own test split.
+    folder_name: str
+    pixels_hash: str
+    masks: dict[str, MaskSource]
+
+    @property
+    def masks_hash(self) -> str:
+        return digest(sorted(self.masks)) if self.masks else ""
+
+    def is_that_of(self, record: Record) -> bool:
+        labels = self.dataset.labels
+        ours = self.pixels_hash, labels.labels_hash, labels.source, list(labels.frames)
+        return ours == (record.pixels_hash, record.labels_hash, record.label_source, [c.name for c in record.clips])
+
+
+@dataclass(frozen=True)
+class Experiment:
+    request: Request
+    recipe: Recipe
+    profile: str
+    device: torch.device
+    team: Team
+    source: Dataset
+    targets: list[Target]
+    recipe_hash: str
+    training_hash: str  # Of all that the weights depend on, the seed aside.
+    adaptation_frames: int
+
+
+def resolve_recipe(request: Request, profile: str, dataset: Dataset) -> Recipe:
+    recipe = complete(load_recipe(request.method, dataset.name, profile, request.settings), profile)
+    if recipe.train.holdout is not None:
+        return recipe
+    # A reproduction trains on every frame.
+    holdout = 0.0 if profile == "paper" and dataset.kind == "benchmark" else HOLDOUT
+    return recipe.model_copy(update={"train": recipe.train.model_copy(update={"holdout": holdout})})
+
+
+def prepare(request: Request) -> Experiment:
+    team, device = join_team(choose_device(request.device))
+    profile = (request.profile or default_profile(device)).lower()
+    load_plugins(request.plugins)
+    complete(load_recipe(request.method, "", profile, request.settings), profile)  # Quick mistakes first.
+    log.info("Profile: %s%s", profile, "" if profile == "paper" else " (smaller than the published model and schedule)")
+    source = open_dataset(request.dataset, request.data_root, test=not request.test_on)
+    tests = {name: open_dataset(name, request.data_root, train=False) for name in request.test_on}
+    recipe = resolve_recipe(request, profile, source)
+    method = build_method(recipe)
+    adapted = adaptation_frames(method, recipe, request.shots)
+    require_length(source.train, method.span, f"training {recipe.name}")
+    asked: list[tuple[str | None, Dataset]] = [*tests.items()] or [(None, source)]
+    for _, dataset in asked:
+        _require_scorable(dataset, recipe, method, adapted)
+
+    in_parallel(attrgetter("fingerprint"), [*source.train, *(clip for _, each in asked for clip in each.test)])
+    targets = [
+        Target(
+            dataset=dataset,
+            asked_as=name,
+            folder_name=slug(dataset.name) + (f"-{request.shots}shot" if request.shots else ""),
+            pixels_hash=digest([clip.fingerprint for clip in dataset.test]),
+            masks=find_masks(dataset, request.masks),
+        )
+        for name, dataset in asked
+    ]
+    footage = [(clip.fingerprint, clip.scene) for clip in source.train]
+    return Experiment(
+        request=request,
+        recipe=recipe,
+        profile=profile,
+        device=device,
+        team=team,
+        source=source,
+        targets=targets,
+        recipe_hash=identity(recipe) if team.size == 1 else digest(identity(recipe), team.size),
+        training_hash=digest(training_identity(recipe), footage, team.size),
+        adaptation_frames=adapted,
+    )
+
+
+def _require_scorable(dataset: Dataset, recipe: Recipe, method: Method, adapted: int) -> None:
+    first, last = max(adapted, recipe.native.skip_first), recipe.native.skip_last
+    require_length(dataset.test, max(method.window, first + last + 1), f"scoring {recipe.name}")
+    counted = [flags[first : len(flags) - last] for flags in dataset.labels.frames.values()]
+    if all(flags.all() for flags in counted) or not any(flags.any() for flags in counted):
+        raise UserError(
+            f"{recipe.name} leaves out the first {first} and last {last} frames of each clip, and the rest of "
+            f"{dataset.name} holds one class only. An AUC needs normal and abnormal frames."
+        )

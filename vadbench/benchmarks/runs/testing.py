@@ -1,0 +1,85 @@
+"""One trained model on one test set: scores, metrics, pictures and the record."""
+
+import platform
+from datetime import UTC, datetime
+from importlib.metadata import version
+from time import monotonic
+
+import cv2
+
+from vadbench import __version__
+from vadbench.benchmarks.devices import describe
+from vadbench.benchmarks.evaluation.metrics import measure_protocols
+from vadbench.benchmarks.evaluation.pixel import PixelMeter
+from vadbench.benchmarks.evaluation.scorefile import SCORE, write_scores
+from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, SCORES_FILE, Record, write_stored
+from vadbench.benchmarks.runs.experiment import Experiment, Target
+from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.benchmarks.scoring.clips import score_clips
+from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.scoring.folding import fold_batch_norm
+from vadbench.benchmarks.scoring.pictures import choose_frames, save_pictures
+from vadbench.benchmarks.training.few_shot import Adapter
+
+
+def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> Record:
+    request, recipe, dataset, info = experiment.request, experiment.recipe, target.dataset, folder.info()
+    started = monotonic()
+    # From the file also when it was just trained: a resumed run and an unbroken one then score the same model.
+    method = folder.load_method(experiment.device)
+    adapter = Adapter(method, recipe, request.shots, info.seed, experiment.device) if request.shots else None
+    if not adapter:
+        fold_batch_norm(method)
+    engine = Engine(method, recipe.scoring, experiment.device)
+    pixels = PixelMeter(target.masks) if target.masks and not adapter else None
+    scores = score_clips(engine, dataset.test, adapter=adapter, pixels=pixels)
+    seconds = {"train": round(info.training_seconds, 1), "score": round(monotonic() - started, 1)}
+
+    place, labels = folder.result_folder(target.folder_name), dataset.labels
+    write_scores(place / SCORES_FILE, scores)
+    raw = {clip: columns[SCORE] for clip, columns in scores.items()}
+    # Each clip had its own adapted weights, which are gone.
+    shown = [] if adapter else choose_frames(raw, labels.frames, engine.first_scored, method.lookahead)
+    native = recipe.native.model_copy(update={"mix": method.cue_weights} if recipe.native.per_cue else {})
+    record = Record(
+        method=recipe.name,
+        about=recipe.about,
+        settings={**request.settings, **({"processes": str(info.processes)} if info.processes > 1 else {})},
+        recipe_hash=experiment.recipe_hash,
+        train=experiment.source.name,
+        test=dataset.name,
+        profile=experiment.profile,
+        seed=info.seed,
+        shots=request.shots,
+        adaptation_frames=experiment.adaptation_frames,
+        partial=experiment.source.partial_train or dataset.partial_test,
+        own_dataset=dataset.kind == "own",
+        lookahead=method.lookahead,
+        temporal_filter=method.temporal_filter,
+        native=native,
+        metrics=measure_protocols(scores, labels.frames, native, method.lookahead, experiment.adaptation_frames),
+        pixel=pixels.result() if pixels else None,
+        clips=labels.ranges(),
+        label_source=labels.source,
+        labels_hash=labels.labels_hash,
+        clips_hash=labels.clips_hash,
+        train_clips_hash=experiment.source.train_clips_hash,
+        pixels_hash=target.pixels_hash,
+        masks_hash=target.masks_hash,
+        repaired_frames=info.repaired_frames + [frame for clip in dataset.test for frame in clip.repaired],
+        pictures=save_pictures(engine, {clip.name: clip for clip in dataset.test}, shown, place / PICTURES_FOLDER),
+        parameters=info.parameters,
+        parts={slot: part.type for slot, part in recipe.parts.items()},
+        command=request.command(experiment.profile, info.seed, target.asked_as),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        device=f"{describe(experiment.device)}; trained in {info.precision}, scored in {engine.precision}",
+        versions=_versions(),
+        seconds=seconds,
+    )
+    write_stored(record, place / RECORD_FILE)
+    return record
+
+
+def _versions() -> dict[str, str]:
+    ours = {"vadbench": __version__, "python": platform.python_version(), "opencv": cv2.__version__}
+    return ours | {package: version(package) for package in ("torch", "numpy", "timm")}

@@ -1,0 +1,56 @@
+"""Adapting a trained method to the first frames of a test clip, which are taken to be normal."""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import nn
+
+from vadbench.benchmarks.cache import CachedArray
+from vadbench.benchmarks.training.footage import TrainingFootage
+from vadbench.benchmarks.training.loop import optimise
+from vadbench.benchmarks.training.pieces import UNKNOWN_SCENE, Piece
+from vadbench.benchmarks.training.weights import TrainingState
+from vadbench.errors import UserError
+from vadbench.registry.method import Method
+from vadbench.registry.schema import Recipe, Training
+
+FINE_TUNING_STEPS = 10
+LEARNING_RATE_SHARE = 0.01
+LARGEST_BATCH = 4
+
+
+def adaptation_frames(method: Method, recipe: Recipe, shots: int) -> int:
+    """The frames that hold `shots` windows."""
+    if shots and not recipe.groups.get("losses"):
+        raise UserError(f"--shots fine-tunes a network, and {recipe.name} has none. Leave --shots out.")
+    return max(shots + method.window - 1, method.span) if shots else 0
+
+
+class Adapter:
+    def __init__(self, method: Method, recipe: Recipe, shots: int, seed: int, device: torch.device) -> None:
+        self.method, self.seed, self.device = method, seed, device
+        self.frames = adaptation_frames(method, recipe, shots)
+        self.trained = {name: tensor.clone() for name, tensor in method.state_dict().items()}
+        self.schedule = Training(
+            steps=FINE_TUNING_STEPS,
+            batch=min(shots, LARGEST_BATCH),
+            lr=recipe.train.lr * LEARNING_RATE_SHARE,
+            precision=recipe.train.precision,
+        )
+
+    def adapt(self, clip: CachedArray) -> None:
+        """Start again from the trained weights. Call it after `start_clip`, which forgets an adaptation."""
+        self.method.load_state_dict(self.trained)
+        first = np.stack(list(islice(clip.rows(), self.frames)))
+        if self.method.adapt(torch.from_numpy(first).to(self.device)):
+            return
+        array = replace(clip, key=f"{clip.key}-first{self.frames}", shape=first.shape, make_rows=lambda: first)
+        self.method.train()
+        for layer in self.method.modules():
+            if isinstance(layer, nn.modules.batchnorm._BatchNorm):
+                layer.eval()  # A few frames give poor statistics.
+        footage = TrainingFootage([Piece(0, UNKNOWN_SCENE, 0, self.frames)], [array], self.device)
+        optimise(self.method, footage, self.schedule, self.seed, TrainingState())
+        self.method.eval()

@@ -1,0 +1,68 @@
+"""The processes that `torchrun` started for one run. Without torchrun, a team of one."""
+
+import atexit
+import os
+from dataclasses import dataclass
+from datetime import timedelta
+
+import torch
+from torch import distributed, nn
+
+from vadbench.registry.method import Component
+
+# The others wait while the leader scores.
+PATIENCE = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Team:
+    rank: int = 0
+    size: int = 1
+
+    @property
+    def leads(self) -> bool:
+        return self.rank == 0
+
+    def from_leader(self, text: str) -> str:
+        if self.size == 1:
+            return text
+        box = [text]
+        distributed.broadcast_object_list(box)
+        return box[0]
+
+    def copy_leader(self, module: nn.Module) -> None:
+        for tensor in module.state_dict().values() if self.size > 1 else ():
+            dense = tensor.contiguous()
+            distributed.broadcast(dense, 0)
+            tensor.copy_(dense)
+
+    def average(self, tensors: list[torch.Tensor]) -> None:
+        if self.size == 1 or not tensors:
+            return
+        flat = torch.cat([tensor.flatten() for tensor in tensors])
+        distributed.all_reduce(flat)
+        for tensor, part in zip(tensors, (flat / self.size).split([each.numel() for each in tensors]), strict=True):
+            tensor.copy_(part.view(tensor.shape))
+
+
+def join_team(device: torch.device) -> tuple[Team, torch.device]:
+    """This process's place, and its own GPU."""
+    if "LOCAL_RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        return Team(), device
+    if device.type == "cuda":
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+        torch.cuda.set_device(device)
+    if not distributed.is_initialized():
+        distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
+        atexit.register(distributed.destroy_process_group)
+    return Team(distributed.get_rank(), distributed.get_world_size()), device
+
+
+def moving_buffers(module: nn.Module) -> list[torch.Tensor]:
+    """What a forward pass may change without a gradient: memory items and normalisation statistics."""
+    return [
+        buffer
+        for owner in module.modules()
+        for name, buffer in owner.named_buffers(recurse=False)
+        if buffer.is_floating_point() and not (isinstance(owner, Component) and name in owner.fitted)
+    ]

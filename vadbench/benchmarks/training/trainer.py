@@ -1,0 +1,106 @@
+"""From a recipe and normal clips to a trained method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+
+import numpy as np
+import torch
+
+from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.devices import place
+from vadbench.benchmarks.frames import decoded
+from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.training.footage import TrainingFootage
+from vadbench.benchmarks.training.loop import optimise
+from vadbench.benchmarks.training.pieces import plan
+from vadbench.benchmarks.training.team import Team
+from vadbench.benchmarks.training.weights import TrainingState, load_weights, save_weights
+from vadbench.errors import UserError
+from vadbench.progress import log
+from vadbench.registry.build import build_method
+from vadbench.registry.method import Method
+from vadbench.registry.schema import HOLDOUT, Recipe
+
+
+@dataclass(frozen=True)
+class Trained:
+    method: Method
+    state: TrainingState
+    footage: TrainingFootage
+    # Columns of scores for each held-out stretch, named `clip:first frame`. Only frames that a window scored.
+    normal_scores: dict[str, dict[str, np.ndarray]]
+
+
+def require_length(clips: Sequence[Clip], frames: int, purpose: str) -> None:
+    for clip in clips:
+        if clip.length < frames:
+            raise UserError(
+                f"The clip '{clip.name}' ({clip.path}) has {clip.length} frames, and {purpose} needs at least {frames}."
+            )
+
+
+def fresh_method(recipe: Recipe, seed: int, device: torch.device) -> Method:
+    torch.manual_seed(seed)
+    method = build_method(recipe)
+    place(method, device)
+    return method
+
+
+def train(
+    recipe: Recipe,
+    clips: Sequence[Clip],
+    seed: int,
+    device: torch.device,
+    *,
+    team: Team = Team(),  # noqa: B008
+    checkpoint: Path | None = None,
+    weights: Path | None = None,
+) -> Trained:
+    """Train a completed recipe, resuming from `checkpoint` if it exists. With `weights`, take those instead."""
+    method = fresh_method(recipe, seed, device)
+    require_length(clips, method.span, f"training {recipe.name}")
+    holdout = HOLDOUT if recipe.train.holdout is None else recipe.train.holdout
+    pieces, held_out = plan(clips, method.span, recipe.train.max_frames, holdout)
+    arrays = [decoded(clips[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in pieces]
+    footage = TrainingFootage(pieces, arrays, device, recipe.train.crop)
+
+    def save(state: TrainingState) -> None:
+        if checkpoint and team.leads:
+            save_weights(method, checkpoint, state)
+
+    if weights:
+        state = load_weights(method, weights)
+    else:
+        if checkpoint and team.from_leader("yes" * checkpoint.exists()):
+            state = load_weights(method, checkpoint)
+            log.info("Resuming from step %d.", state.step)
+        else:
+            state = _fit(method, footage)
+            team.copy_leader(method)
+            save(state)
+        optimise(method.train(), footage, recipe.train, seed, state, team=team, save=save)
+
+    with torch.no_grad():
+        method.eval().calibrate(footage)
+    engine = Engine(method, recipe.scoring, device)
+    normal_scores = {
+        f"{clips[piece.clip].name}:{piece.start}": engine.score_windows(
+            decoded(clips[piece.clip], recipe.frames, piece.start, piece.stop).rows(),
+            len(piece),
+            clips[piece.clip].name,
+        )
+        for piece in (held_out if team.leads else [])
+    }
+    return Trained(method, state, footage, normal_scores)
+
+
+def _fit(method: Method, footage: TrainingFootage) -> TrainingState:
+    started = monotonic()
+    for part in method.components():
+        part.load_pretrained()
+    with torch.no_grad():
+        for part in method.components():
+            part.fit(footage)
+    return TrainingState(seconds=monotonic() - started)

@@ -1,0 +1,41 @@
+"""The interfaces that a component of your own subclasses."""
+
+from vadbench.registry.method import Batch, Footage, Method, Scores, View
+from vadbench.registry.parts import (
+    Attempt,
+    Decoder,
+    Encoder,
+    Fusion,
+    Images,
+    InputCorruption,
+    Loss,
+    Memory,
+    Motion,
+    Network,
+    PseudoAnomaly,
+    Readout,
+    Scorer,
+    Skip,
+)
+
+__all__ = [
+    "Attempt",
+    "Batch",
+    "Decoder",
+    "Encoder",
+    "Footage",
+    "Fusion",
+    "Images",
+    "InputCorruption",
+    "Loss",
+    "Memory",
+    "Method",
+    "Motion",
+    "Network",
+    "PseudoAnomaly",
+    "Readout",
+    "Scorer",
+    "Scores",
+    "Skip",
+    "View",
+]

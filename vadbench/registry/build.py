@@ -1,0 +1,158 @@
+"""From a `Recipe` to a `Method`: look its parts up, check their settings, construct them."""
+
+import hashlib
+import inspect
+import marshal
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast, get_type_hints
+
+from pydantic import create_model
+
+from vadbench.errors import UserError, unknown
+from vadbench.files import digest
+from vadbench.registry.catalog import GROUPS, find
+from vadbench.registry.method import Component, Method
+from vadbench.registry.schema import PartSpec, Recipe, Settings, validate
+
+Part = TypeVar("Part", bound=Component)
+
+
+class Parts:
+    """Hands a method the parts that its recipe names. Each call constructs a new one."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._recipe = recipe
+        self.shape, self.crop = recipe.frames, recipe.train.crop
+
+    def name(self, interface: type[Component]) -> str:
+        return self._recipe.parts[interface.kind].type
+
+    def make(self, interface: type[Part], *arguments: object) -> Part:
+        part = self._recipe.parts[interface.kind]
+        return cast(Part, _construct(interface.kind, part.type, part.settings, arguments))
+
+    def make_all(self, interface: type[Part], *arguments: object) -> dict[str, Part]:
+        """The parts of a slot that holds several, by name."""
+        group = next(group for group, kind in GROUPS.items() if kind == interface.kind)
+        return {
+            name: cast(Part, _construct(interface.kind, name, settings, arguments))
+            for name, settings in self._recipe.groups.get(group, {}).items()
+        }
+
+
+def complete(recipe: Recipe, profile: str) -> Recipe:
+    """Fill in every slot and setting, with its declared type, so that the recipe no longer leans on defaults."""
+    method_name = recipe.parts["method"].type
+    method = cast(type[Method], find("method", method_name))
+    offered = ["method", *method.slots, *method.groups]
+    for slot in [*recipe.parts, *recipe.groups]:
+        empty = recipe.parts[slot].type == "none" if slot in recipe.parts else not recipe.groups[slot]
+        if slot not in offered and not empty:
+            others = ", ".join(offered[1:]) or "there are none"
+            raise UserError(f"The method '{method_name}' has no slot '{slot}'. Its slots: {others}.")
+
+    def filled(kind: str, name: str, given: dict[str, Any]) -> dict[str, Any]:
+        defaults = find(kind, name).profiles.get(profile, {})
+        return _check(kind, name, {**defaults, **given}).model_dump(mode="json")
+
+    parts = {}
+    for slot, default in {"method": method_name, **method.slots}.items():
+        part = recipe.parts.get(slot, PartSpec(type=default))
+        name = part.type or default
+        parts[slot] = PartSpec(type=name, settings=filled(slot, name, part.settings))
+    groups = {
+        group: {name: filled(GROUPS[group], name, given) for name, given in recipe.groups.get(group, {}).items()}
+        for group in method.groups
+    }
+    return recipe.model_copy(update={"parts": parts, "groups": groups})
+
+
+def build_method(recipe: Recipe) -> Method:
+    """Construct a completed recipe's method, with fresh weights."""
+    parts = Parts(recipe)
+    method = parts.make(Method, parts)  # type: ignore[type-abstract, unused-ignore]
+    for cue in recipe.native.mix:
+        if cue not in method.cues:
+            raise unknown("cue in native.mix:", cue, method.cues)
+    return method
+
+
+def training_identity(recipe: Recipe) -> str:
+    """A hash of all that trained weights depend on, the user's own code and weight files included."""
+    described = [
+        _describe(kind, name, settings, for_training=True)
+        for kind, name, settings in _all_parts(recipe)
+        if kind != "scorer" or not recipe.groups.get("losses")
+    ]
+    return digest(described, recipe.frames.model_dump(), recipe.train.model_dump())
+
+
+def identity(recipe: Recipe) -> str:
+    """A hash of all that scores depend on."""
+    described = [_describe(*part, for_training=False) for part in _all_parts(recipe)]
+    return digest(described, recipe.model_dump(include={"frames", "train", "scoring", "native"}))
+
+
+def _all_parts(recipe: Recipe) -> list[tuple[str, str, dict[str, Any]]]:
+    single = [(slot, part.type, part.settings) for slot, part in recipe.parts.items()]
+    return single + [(GROUPS[group], *part) for group, parts in recipe.groups.items() for part in parts.items()]
+
+
+def _describe(kind: str, name: str, settings: dict[str, Any], *, for_training: bool) -> list[object]:
+    component = find(kind, name)
+    files = {key: _file_hash(value) for key, value in _check(kind, name, settings) if isinstance(value, Path)}
+    ignored = component.scoring_settings if for_training else ()
+    values = {key: files.get(key, value) for key, value in settings.items() if key not in ignored}
+    return [kind, name, values, _source_hash(component)]
+
+
+def _file_hash(path: Path) -> str:
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _source_hash(component: type[Component]) -> str:
+    """Editing a plugin must not bring back the old plugin's finished run."""
+    if component.__module__.startswith("vadbench.zoo."):
+        return ""
+    if file := getattr(sys.modules.get(component.__module__), "__file__", None):
+        return _file_hash(Path(file))
+    # Defined in a notebook or at the prompt.
+    members = {name: value for name, value in vars(component).items() if not name.startswith("_") or callable(value)}
+    return digest({name: _code_text(value) for name, value in members.items()})
+
+
+def _code_text(member: object) -> str:
+    return marshal.dumps(member.__code__).hex() if inspect.isfunction(member) else repr(member)
+
+
+def _construct(kind: str, name: str, settings: dict[str, Any], arguments: tuple[object, ...]) -> Component:
+    component = find(kind, name)
+    part = component(*arguments, **dict(_check(kind, name, settings)))
+    part.identity = digest(kind, name, settings, _source_hash(component))
+    return part
+
+
+def _check(kind: str, name: str, settings: dict[str, Any]) -> Settings:
+    return validate(settings_model(find(kind, name)), settings, f"{kind} {name}")
+
+
+@cache
+def settings_model(component: type[Component]) -> type[Settings]:
+    """The keyword-only arguments of `__init__`, and of the base classes that it passes `**settings` on to."""
+    fields: dict[str, Any] = {}
+    for base in (base for base in component.__mro__ if "__init__" in vars(base)):
+        initialiser = vars(base)["__init__"]
+        parameters = inspect.signature(initialiser).parameters.values()
+        for parameter in (each for each in parameters if each.kind is each.KEYWORD_ONLY):
+            required = parameter.default is parameter.empty
+            guess = str if required else type(parameter.default)
+            hint = get_type_hints(initialiser, include_extras=True).get(parameter.name, guess)
+            fields.setdefault(parameter.name, (hint, ... if required else parameter.default))
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            break
+    return create_model(component.__name__, __base__=Settings, **fields)

@@ -1,0 +1,1 @@
+"""Ways to join appearance features and a memory's read."""

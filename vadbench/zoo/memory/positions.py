@@ -1,0 +1,22 @@
+"""Memories treat each position of a feature map as one query."""
+
+from typing import Annotated
+
+import torch
+from pydantic import Field
+from torch import Tensor, nn
+
+Items = Annotated[int, Field(ge=2, le=100_000)]
+
+
+def to_queries(features: Tensor) -> Tensor:
+    """(B, C, h, w) to (B, h * w, C)."""
+    return features.flatten(2).transpose(1, 2)
+
+
+def to_map(queries: Tensor, like: Tensor) -> Tensor:
+    return queries.transpose(1, 2).unflatten(2, like.shape[2:])
+
+
+def uniform_items(items: int, channels: int) -> nn.Parameter:
+    return nn.Parameter((torch.rand(items, channels) * 2 - 1) / channels**0.5)

@@ -1,0 +1,1 @@
+"""Methods: whole models, composed from the other kinds."""

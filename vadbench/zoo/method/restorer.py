@@ -1,0 +1,314 @@
+"""The base of all methods that restore frames from corrupted or incomplete ones, and score the error."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from operator import itemgetter
+
+import torch
+from pydantic import NonNegativeFloat
+from torch import Tensor, nn
+
+from vadbench.errors import UserError
+from vadbench.registry.build import Parts
+from vadbench.registry.method import Batch, Component, Footage, Method, Scores, View, to_signed, windows_of
+from vadbench.registry.parts import (
+    Attempt,
+    Images,
+    Loss,
+    Memory,
+    Motion,
+    Need,
+    Network,
+    PseudoAnomaly,
+    Scorer,
+    full_precision,
+)
+from vadbench.zoo.method.cue_mix import CueMix
+from vadbench.zoo.method.stream import Restored
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which frames of a window go in, which come out, and which one gets the score."""
+
+    window: int
+    inputs: slice
+    targets: slice
+    scored: int
+    # Whether the error of all targets counts, or only that of the scored frame.
+    score_all_targets: bool = False
+
+    def count(self, frames: slice) -> int:
+        return frames.stop - frames.start
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Clean windows (B, T, C, H, W), and a motion image for each of their frames, computed on first use."""
+
+    frames: Tensor
+    motion: Callable[[], Tensor]
+
+    def map(self, change: Callable[[Tensor], Tensor]) -> "Windows":
+        return Windows(change(self.frames), cache(lambda: change(self.motion())))
+
+
+class Restorer(Method):
+    """A subclass builds its streams, then calls `add_losses`, and implements `restore`."""
+
+    slots = {
+        "pseudo_anomaly": "none",
+        "motion": "none",
+        "network": "unet",
+        "memory": "none",
+        "skip": "identity",
+        "fusion": "read",
+        "scorer": "psnr",
+    }
+    groups = ("losses",)
+    predicts_motion = False
+    motion_cue = 1.0  # The weight of the motion error in the score, where motion is predicted.
+    exportable = True
+
+    def __init__(self, parts: Parts, layout: Layout, *, memory_cue: NonNegativeFloat = 0.0) -> None:
+        """`memory_cue` is the share of the score that comes from the queries' distance to the memory."""
+        super().__init__(parts)
+        self.layout, self.window, self.lookahead = layout, layout.window, layout.window - 1 - layout.scored
+        self.pseudo_anomaly, self.scorer = parts.make(PseudoAnomaly), parts.make(Scorer)
+        self.motion, network = parts.make(Motion, self.shape), parts.make(Network)
+        self.inputs = Images(layout.count(layout.inputs), self.shape.channels)
+        self.targets = Images(layout.count(layout.targets), self.shape.channels)
+        self.has_memory = parts.name(Memory) != "none"
+        self.convolves_time, self.multiple = network.convolves_time, network.multiple
+        self._check(parts, memory_cue)
+
+        # A frame before the window, where motion needs one that the inputs do not give.
+        self.lead = int(self.inputs.frames == 1 or (self.motion.span == 2 and self.convolves_time))
+        self.span = self.lead + self.window
+        self.extra = self.window * (self.pseudo_anomaly.stretch - 1)
+        memory_share = memory_cue if self.has_memory else 0
+        weights = {"error": 1 - memory_share, "memory": memory_share, "motion": self.motion_cue * self.predicts_motion}
+        self.mix = CueMix(weights)
+        if self.predicts_motion:
+            self.exportable = self.motion.differentiable
+
+    def _check(self, parts: Parts, memory_cue: float) -> None:
+        name = parts.name(PseudoAnomaly)
+        if memory_cue >= 1:
+            raise UserError(f"method.memory_cue is a share and must be below 1; got {memory_cue}.")
+        if self.inputs.frames < self.pseudo_anomaly.min_frames:
+            raise UserError(
+                f"The pseudo-anomaly '{name}' needs {self.pseudo_anomaly.min_frames} input frames or more, and this "
+                f"method takes {self.inputs.frames}. Raise method.frames or choose another."
+            )
+        if self.pseudo_anomaly.always and self.pseudo_anomaly.stretch > 1:
+            raise UserError(f"The pseudo-anomaly '{name}' acts at test time, where it cannot have extra frames.")
+        if self.predicts_motion and not self.motion.channels:
+            raise UserError("This method predicts motion, so it needs a motion source, such as motion=dis_flow.")
+        sides = {"frames.height": self.shape.height, "frames.width": self.shape.width, "train.crop": parts.crop or 0}
+        for setting, side in sides.items():
+            if side % self.multiple:
+                network = parts.name(Network)
+                raise UserError(
+                    f"The network '{network}' needs {setting} to be a multiple of {self.multiple}, not {side}."
+                )
+
+    def add_losses(self, parts: Parts, *, motion_encoder: bool = False, whole_frames: bool = True) -> None:
+        offered: dict[Need | None, bool] = {
+            None: True,
+            "memory": self.has_memory,
+            "motion": self.motion.channels > 0 and whole_frames,
+            "motion_encoder": motion_encoder,
+            "motion_output": self.predicts_motion,
+            "pseudo_anomaly": parts.name(PseudoAnomaly) != "none",
+        }
+        losses = parts.make_all(Loss, self.shape)
+        self._losses = {name: loss for name, loss in losses.items() if offered[loss.needs] and loss.weight > 0}
+        if not self._losses:
+            raise UserError("None of the recipe's losses applies to this model. Add --set losses.intensity=1.")
+        for loss in self._losses.values():
+            loss.check(self.motion)
+        self.losses = nn.ModuleDict(self._losses)
+        self.memories = [module for module in self.modules() if isinstance(module, Memory)]
+
+    def restore(self, inputs: Tensor, clean: Windows) -> Restored:
+        """Run the networks on (corrupted) input frames."""
+        raise NotImplementedError
+
+    @property
+    def cues(self) -> Sequence[str]:
+        return ["error", *["memory"] * self.has_memory, *["motion"] * self.predicts_motion]
+
+    @property
+    def cue_weights(self) -> dict[str, float]:
+        return self.mix.weights
+
+    def costly_source(self) -> Component | None:
+        return self.motion if self.motion.costly else None
+
+    def derive(self, frames: Tensor, view: View | None) -> Tensor:
+        return self._aligned_motion(to_signed(frames), view)
+
+    def _aligned_motion(self, frames: Tensor, view: View | None) -> Tensor:
+        """The first frame has no pair; it repeats the second's image, and nothing may rely on that."""
+        with torch.no_grad(), full_precision(frames):
+            images = self.motion(frames, view)
+        return images if self.motion.span == 1 else torch.cat([images[:, :1], images], 1)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        return self.loss_terms(self.samples(batch), batch.view)
+
+    def samples(self, batch: Batch) -> Windows:
+        frames, derived = to_signed(batch.frames), batch.derived
+        if derived is not None:
+            return Windows(frames, cache(derived.float))
+        return Windows(frames, cache(lambda: self._aligned_motion(frames[:, : self.span], batch.view)))
+
+    def loss_terms(self, samples: Windows, view: View | None) -> dict[str, Tensor]:
+        """`samples` hold the lead frame, the window and the extra frames."""
+        clean, targets = samples.map(lambda images: images[:, self.lead :]), self.layout.targets
+        inputs, target, sign = self._training_pair(clean.frames)
+        masks = self._masks(inputs)
+        restored = self._restore_hidden(inputs, clean, None if masks is None else masks[0])
+        before_last = self.lead + targets.stop - 2
+        attempt = Attempt(
+            output=restored.output,
+            target=target,
+            previous=samples.frames[:, before_last : before_last + 1],
+            sign=sign,
+            view=view,
+            readouts=restored.readouts,
+            motion=self.motion,
+            target_motion=lambda: clean.motion()[:, targets],
+            pseudo_target=lambda: self._pseudo_target(clean.frames),
+            appearance=restored.appearance,
+            guide=restored.guide,
+            motion_output=restored.motion,
+        )
+        terms = {name: loss.weight * loss(attempt) for name, loss in self._losses.items()}
+        for name, loss in self._losses.items():
+            if (critic := loss.critic_loss(attempt)) is not None:
+                terms[f"{name}_critic"] = critic
+        for name in restored.readouts[0].terms:
+            terms[name] = torch.stack([readout.terms[name] for readout in restored.readouts]).sum()
+        return terms
+
+    def _training_pair(self, frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Inputs, targets and signs, as the pseudo-anomaly generator declares them."""
+        generator, layout = self.pseudo_anomaly, self.layout
+        inputs, target, sign = frames[:, layout.inputs], frames[:, layout.targets], frames.new_ones(len(frames))
+        if generator.always:
+            return generator.corrupt(inputs), target, sign
+        chosen = torch.rand(len(frames)) < generator.probability  # On the CPU, so that `any` waits for no GPU.
+        if not chosen.any():
+            return inputs, target, sign
+        chosen = chosen.to(frames.device, non_blocking=True)
+        mixed = torch.where(chosen.view(-1, 1, 1, 1, 1), self._corrupted(frames), frames[:, : self.window])
+        if generator.form == "repel":
+            return mixed[:, layout.inputs], mixed[:, layout.targets], torch.where(chosen, -sign, sign)
+        return mixed[:, layout.inputs], target, sign
+
+    def _corrupted(self, frames: Tensor) -> Tensor:
+        return self.pseudo_anomaly.corrupt(frames[:, : self.window * self.pseudo_anomaly.stretch])
+
+    def _pseudo_target(self, frames: Tensor) -> Tensor:
+        target = self._corrupted(frames)[:, self.layout.targets]
+        masks = self._masks(target)
+        return target if masks is None else target * (1 - masks[0, 0])
+
+    def _masks(self, images: Tensor) -> Tensor | None:
+        masks = self.pseudo_anomaly.masks(*images.shape[-2:])
+        return None if masks is None else masks.to(images.device, non_blocking=True)
+
+    def _restore_hidden(self, inputs: Tensor, clean: Windows, masks: Tensor | None) -> Restored:
+        """Restore once for each mask (passes, H, W), and take each pixel from the pass that hid it."""
+        if masks is None:
+            return self.restore(inputs, clean)
+        passes, hidden = len(masks), masks[:, None, None, None]
+        repeated = clean.map(lambda images: images.repeat(passes, 1, 1, 1, 1))
+        restored = self.restore((inputs * (1 - hidden)).flatten(0, 1), repeated)
+
+        def composed(images: Tensor) -> Tensor:
+            return (images.unflatten(0, (passes, -1)) * hidden).sum(0)
+
+        motion = None if restored.motion is None else composed(restored.motion)
+        return replace(restored, output=composed(restored.output), motion=motion)
+
+    def calibrate(self, footage: Footage) -> None:
+        self.mix.calibrate(self, footage)
+
+    def score(self, frames: Tensor) -> Scores:
+        windows = self.test_windows(frames)
+        if not any(memory.adapts for memory in self.memories):
+            return self.scores(*self.errors(windows))
+        # A memory that learns from one frame changes the next one's output.
+        rows = [self.errors(windows.map(itemgetter(slice(row, row + 1)))) for row in range(len(windows.frames))]
+        cues = {name: torch.cat([cues[name] for cues, _ in rows]) for name in self.cues}
+        return self.scores(cues, torch.cat([error_map for _, error_map in rows]))
+
+    def test_windows(self, frames: Tensor) -> Windows:
+        """Views of consecutive frames, so that each frame is converted, and its motion found, once."""
+        signed = to_signed(frames)
+        motion = cache(lambda: windows_of(self._aligned_motion(signed[None], None)[0], self.window))
+        return Windows(windows_of(signed, self.window), motion)
+
+    def score_windows(self, windows: Tensor) -> Scores:
+        frames = to_signed(windows)
+        return self.scores(*self.errors(Windows(frames, cache(lambda: self._aligned_motion(frames, None)))))
+
+    def scores(self, cues: dict[str, Tensor], error_map: Tensor) -> Scores:
+        return Scores(self.mix(cues), cues, error_map)
+
+    def errors(self, clean: Windows) -> tuple[dict[str, Tensor], Tensor]:
+        """Each window's cues and error map."""
+        _, attempts = self._test_attempts(clean)
+        passes = len(masks[0]) if (masks := self._masks(clean.frames)) is not None else 1
+        count, targets = clean.frames.shape[0], self.layout.targets
+        error_map = self._error_map([each.output for each in attempts], clean.frames[:, targets])
+        cues = {"error": self.scorer(error_map)}
+        if self.has_memory:
+            distances = [readout.squared_distances() for each in attempts for readout in each.readouts]
+            cues["memory"] = torch.stack([each.reshape(passes, count, -1).mean((0, 2)) for each in distances]).mean(0)
+        if self.predicts_motion:
+            predicted = [each.motion for each in attempts if each.motion is not None]
+            cues["motion"] = self.scorer(self._error_map(predicted, self.motion.to_unit(clean.motion()[:, targets])))
+        for memory, readout in zip(self.memories, attempts[0].readouts, strict=True):
+            if memory.adapts:
+                memory.observe(readout, ((attempts[0].output - clean.frames[:, targets]) / 2).square())
+        return cues, error_map
+
+    def _test_attempts(self, clean: Windows) -> tuple[Tensor, list[Restored]]:
+        """What the network is shown first, and what it restores under each group of masks."""
+        inputs = clean.frames[:, self.layout.inputs]
+        if not self.pseudo_anomaly.always:
+            return inputs, [self.restore(inputs, clean)]
+        inputs = self.pseudo_anomaly.corrupt(inputs)
+        masks = self._masks(inputs)
+        if masks is None:
+            return inputs, [self.restore(inputs, clean)]
+        return inputs * (1 - masks[0, 0]), [self._restore_hidden(inputs, clean, group) for group in masks]
+
+    def _error_map(self, outputs: Sequence[Tensor], target: Tensor) -> Tensor:
+        scored = self.layout.scored - self.layout.targets.start
+        counted = slice(None) if self.layout.score_all_targets else slice(scored, scored + 1)
+        real = target[:, counted]
+        with full_precision(target):
+            maps = [self.scorer.error_map(each[:, counted].flatten(0, 1), real.flatten(0, 1)) for each in outputs]
+        return torch.stack(maps).unflatten(1, (-1, real.shape[1])).mean((0, 2))
+
+    def explain(self, frames: Tensor) -> dict[str, Tensor]:
+        layout = self.layout
+        shown, attempts = self._test_attempts(self.test_windows(frames[1:]))
+        output = attempts[0].output[0, layout.scored - layout.targets.start]
+        pictures = {"input": shown[0, min(layout.scored - layout.inputs.start, self.inputs.frames - 1)]}
+        pictures["output"] = output
+        if self.motion.channels:
+            previous, frame = to_signed(frames[layout.scored : layout.scored + 2])
+            pictures["motion"] = self._motion_picture(previous, frame)
+            pictures["output_motion"] = self._motion_picture(previous, output)
+        return pictures
+
+    def _motion_picture(self, previous: Tensor, frame: Tensor) -> Tensor:
+        image = self.motion(torch.stack([previous, frame])[None, -self.motion.span :])[0, 0]
+        return image if self.motion.is_flow or len(image) == 3 else image[:1]

@@ -1,0 +1,1 @@
+"""Corruptions of a network's input."""

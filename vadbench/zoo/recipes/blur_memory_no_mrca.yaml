@@ -1,0 +1,5 @@
+extends: blur_memory
+about:
+  summary: Ablation of blur_memory with plain skips
+  label: Blur-memory w/o MRCA
+skip: identity

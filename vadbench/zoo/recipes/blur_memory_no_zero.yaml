@@ -1,0 +1,5 @@
+extends: blur_memory
+about:
+  summary: Ablation of blur_memory without the zero convolution
+  label: Blur-memory w/o Zero
+method: {zero_convolution: false}

@@ -1,0 +1,6 @@
+extends: pseudobound
+about:
+  summary: pseudobound with two sequences averaged as the pseudo-anomaly
+  label: PseudoBound (fusion)
+  fidelity: approximate
+pseudo_anomaly: {type: fusion, probability: 0.01, form: repel}

@@ -1,0 +1,6 @@
+extends: pseudobound
+about:
+  summary: pseudobound with noise as the pseudo-anomaly
+  label: PseudoBound (noise)
+  fidelity: approximate
+pseudo_anomaly: {type: noise, probability: 0.01, form: repel}

@@ -1,0 +1,6 @@
+extends: pseudobound
+about:
+  summary: pseudobound with a pasted patch as the pseudo-anomaly
+  label: PseudoBound (patch)
+  fidelity: approximate
+pseudo_anomaly: {type: patch, probability: 0.01, form: repel}

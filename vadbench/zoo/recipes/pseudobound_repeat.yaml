@@ -1,0 +1,6 @@
+extends: pseudobound
+about:
+  summary: pseudobound with repeated frames as the pseudo-anomaly
+  label: PseudoBound (repeat)
+  fidelity: approximate
+pseudo_anomaly: {type: repeat_frames, probability: 0.01, form: repel}

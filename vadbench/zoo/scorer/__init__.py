@@ -1,0 +1,1 @@
+"""Error maps and frame scores."""
