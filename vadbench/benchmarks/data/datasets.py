@@ -7,10 +7,10 @@ from typing import Literal
 from vadbench.benchmarks.data.clips import Clip, open_clips
 from vadbench.benchmarks.data.label_files import read_labels_csv
 from vadbench.benchmarks.data.labels import Labels, hash_clips
-from vadbench.benchmarks.data.locate import DATASET_NAMES, DatasetMissing, Location, Part, Split, data_root_of, locate
-from vadbench.benchmarks.data.public import benchmark_labels
+from vadbench.benchmarks.data.locate import DATASET_NAMES, DatasetMissing, Location, Part, Split, locate
+from vadbench.benchmarks.data.public import labelled_clips, labels_of_clips
 
-__all__ = ["DATASET_NAMES", "Dataset", "DatasetMissing", "Labels", "open_dataset", "read_labels"]
+__all__ = ["DATASET_NAMES", "Dataset", "DatasetMissing", "Labels", "open_dataset", "read_all_labels", "read_labels"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,13 +19,16 @@ class Dataset:
 
     name: str
     kind: Literal["benchmark", "synthetic", "own"]
-    folder: Path
-    data_root: Path
+    location: Location
     train: list[Clip]
     test: list[Clip]
     labels: Labels
     partial_train: bool
     partial_test: bool
+
+    @property
+    def folder(self) -> Path:
+        return self.location.folder
 
     @property
     def train_clips_hash(self) -> str:
@@ -48,23 +51,34 @@ def open_dataset(
     return Dataset(
         name=location.name,
         kind=location.kind,
-        folder=location.folder,
-        data_root=data_root_of(data_root),
+        location=location,
         train=train_clips,
         test=test_clips,
         labels=labels,
         partial_train=train and whole is not None and whole.lacks_training([clip.length for clip in train_clips]),
-        partial_test=test and whole is not None and len(test_clips) != whole.test_clips,
+        partial_test=test and whole is not None and whole.lacks_testing(test_clips),
     )
 
 
 def read_labels(location: Location, lengths: dict[str, int]) -> Labels:
     """The labels of test clips with these lengths."""
-    path = location.label_path
-    assert path is not None, "`locate` was not asked for labels"
+    path = _label_path(location)
     if location.benchmark:
-        return benchmark_labels(location.benchmark, path, lengths)
+        return labels_of_clips(location.benchmark, path, lengths)
     return Labels(read_labels_csv(path, lengths), path.name)
+
+
+def read_all_labels(location: Location) -> Labels | None:
+    """The labels of every clip, on disk or not. None if only the clips can tell their lengths."""
+    path = _label_path(location)
+    labelled = labelled_clips(location.benchmark, path) if location.benchmark else None
+    return Labels(labelled, path.name) if labelled else None
+
+
+def _label_path(location: Location) -> Path:
+    if (path := location.label_path) is None:
+        raise DatasetMissing(f"{location.folder} has no labels.")
+    return path
 
 
 def _open_split(location: Location, split: Split) -> list[Clip]:

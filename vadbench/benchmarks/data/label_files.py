@@ -3,17 +3,16 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from vadbench.benchmarks.data.arrays import read_cells, read_npy
 from vadbench.benchmarks.data.labels import check_range, flags_of
+from vadbench.benchmarks.data.memo import remembered
 from vadbench.benchmarks.data.names import ClipNames, entries
 from vadbench.benchmarks.data.spreadsheet import CLIP_HEADINGS, read_table, read_text
 from vadbench.errors import UserError
-from vadbench.files import atomic, cache_folder
 
 Ranges = list[tuple[int, int]]
 
@@ -37,7 +36,12 @@ def read_labels_csv(path: Path, lengths: dict[str, int]) -> dict[str, np.ndarray
     return {name: flags_of(name, length, ranges[name], str(path)) for name, length in lengths.items()}
 
 
-def read_range_mat(path: Path) -> list[Ranges]:
+def read_ranges(path: Path) -> list[Ranges]:
+    """Each test clip's abnormal ranges, in the order of the clips' numbers."""
+    return _read_ucsd_script(path) if path.suffix.lower() == ".m" else _read_range_mat(path)
+
+
+def _read_range_mat(path: Path) -> list[Ranges]:
     """The community's cell array `gt`: a 2xK matrix for each clip, of first and last frames counted from 1."""
     clips = []
     for number, matrix in enumerate(read_cells(path, "gt"), 1):
@@ -47,7 +51,7 @@ def read_range_mat(path: Path) -> list[Ranges]:
     return clips
 
 
-def read_ucsd_script(path: Path) -> list[Ranges]:
+def _read_ucsd_script(path: Path) -> list[Ranges]:
     """UCSD's MATLAB lines `TestVideoFile{end+1}.gt_frame = [5:90, 140:200];`, read as text and never run."""
     clips = []
     for number, line in enumerate(read_text(path).splitlines(), 1):
@@ -86,13 +90,8 @@ def read_avenue_masks(folder: Path) -> dict[str, np.ndarray]:
 
 def _frames_with_a_mask(path: Path) -> np.ndarray:
     # The masks unpack to 3.5 GB, so what they come to is cached under their contents' hash.
-    cached = cache_folder() / "labels" / f"{hashlib.sha256(path.read_bytes()).hexdigest()[:32]}.npy"
-    with suppress(UserError, OSError):
-        return np.array(read_npy(cached), bool)
-    flags = np.array([mask.any() for mask in read_cells(path, "volLabel")], bool)
-    with suppress(OSError), atomic(cached) as scratch:
-        np.save(scratch, flags)
-    return flags
+    key = hashlib.sha256(path.read_bytes()).hexdigest()
+    return np.array(remembered(key, lambda: [bool(mask.any()) for mask in read_cells(path, "volLabel")]), bool)
 
 
 def _from_one(ranges: Iterable[Iterable[float]]) -> Ranges:

@@ -9,7 +9,7 @@ from typing import Literal
 
 from vadbench.benchmarks.data.clips import clip_name, clip_paths
 from vadbench.benchmarks.data.names import clip_key, descend, entries, listed, natural_order
-from vadbench.benchmarks.data.public import BENCHMARKS, Benchmark
+from vadbench.benchmarks.data.public import BENCHMARKS, Benchmark, benchmark_called
 from vadbench.benchmarks.data.synthetic import cached_synthetic
 from vadbench.errors import UserError, unknown
 
@@ -33,6 +33,17 @@ _LAYOUT = "training/ and testing/, each with video files or folders of frames"
 
 class DatasetMissing(UserError):
     """The dataset, or the part of it that is needed, is not there."""
+
+
+class DatasetIncomplete(DatasetMissing):
+    """Its folder is there, without a part that is needed."""
+
+    def __init__(self, location: "Location", lacking: list[str]) -> None:
+        super().__init__(lacking[0])
+        self.location, self.lacking = location, lacking
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.location, self.lacking)
 
 
 @dataclass(frozen=True)
@@ -90,11 +101,19 @@ def locate(name_or_dir: str | Path, data_root: str | Path | None, parts: tuple[P
                 return _in_folder(_absolute(folder), parts)
     if text.lower() == SYNTHETIC:
         return Location(cached_synthetic(), SYNTHETIC, "synthetic")
-    if os.sep not in text and (benchmark := next((b for b in BENCHMARKS.values() if b.is_called(text)), None)):
+    if os.sep not in text and (benchmark := benchmark_called(text)):
         return _under_root(benchmark, root, parts)
     if os.sep in text or Path(text).exists():
         raise DatasetMissing(f"{text} is not a folder. A dataset is a folder with {_LAYOUT}, and {LABELS_FILE}.")
     raise DatasetMissing(f"{unknown('dataset', text, DATASET_NAMES)} Or give the folder of your own dataset.")
+
+
+def locate_any(name_or_dir: str | Path, data_root: str | Path | None) -> tuple[Location, list[str]]:
+    """The most complete copy of a dataset, and words for each part that it lacks."""
+    try:
+        return locate(name_or_dir, data_root, ("training", "testing", "labels")), []
+    except DatasetIncomplete as error:
+        return error.location, error.lacking
 
 
 def _in_folder(start: Path, parts: tuple[Part, ...]) -> Location:
@@ -106,12 +125,12 @@ def _in_folder(start: Path, parts: tuple[Part, ...]) -> Location:
 
 def _under_root(benchmark: Benchmark, root: Path, parts: tuple[Part, ...]) -> Location:
     def identify(folder: Path) -> Location | None:
-        is_it = benchmark.is_called(folder.name) or _benchmark_in(folder) is benchmark
+        is_it = (_benchmark_in(folder) or benchmark_called(folder.name)) is benchmark
         return Location(folder, benchmark.name, "benchmark") if is_it else None
 
     found = _search(root, parts, identify)
     # A root that is another benchmark's folder is one level too low.
-    if found is None and any(other.is_called(root.name) for other in BENCHMARKS.values()):
+    if found is None and benchmark_called(root.name):
         found = _search(root.parent, parts, identify)
     if found is None:
         where = f"in {root} or the {SEARCH_DEPTH} levels below it" if root.is_dir() else f"as {root} does not exist"
@@ -140,7 +159,8 @@ def _search(start: Path, parts: tuple[Part, ...], identify: Callable[[Path], Loc
             return whole[0]
         incomplete += found.values()
     if incomplete:
-        raise _lacking(max(incomplete, key=lambda location: sum(map(location.has, parts))), parts)
+        best = max(incomplete, key=lambda location: sum(map(location.has, parts)))
+        raise DatasetIncomplete(best, [_lacking(best, part) for part in parts if not best.has(part)])
     return None
 
 
@@ -168,8 +188,7 @@ def _identify(folder: Path) -> Location | None:
     own = Location(folder, folder.name, "own")
     if own.label_path:
         return own
-    named = next((benchmark for benchmark in BENCHMARKS.values() if benchmark.is_called(folder.name)), None)
-    if benchmark := _benchmark_in(folder) or named:
+    if benchmark := _benchmark_in(folder) or benchmark_called(folder.name):
         return Location(folder, benchmark.name, "benchmark")
     return own if any(path.name.lower() in _INNER_FOLDERS - set(CLIP_LEVELS) for path in entries(folder)) else None
 
@@ -180,16 +199,15 @@ def _benchmark_in(folder: Path) -> Benchmark | None:
     return found[0] if len(found) == 1 else None
 
 
-def _lacking(location: Location, parts: tuple[Part, ...]) -> UserError:
-    part = next(part for part in parts if not location.has(part))
+def _lacking(location: Location, part: Part) -> str:
     benchmark = location.benchmark
-    fetch = f" `vadbench data download {location.name}` gets a whole copy." if benchmark else ""
+    fetch = f" For a whole copy: vadbench data download {location.name}" if benchmark else ""
     if part != "labels":
-        return DatasetMissing(f"{location.folder} has no {part} clips. Expected in it: {_LAYOUT}.{fetch}")
+        return f"{location.folder} has no {part} clips. Expected in it: {_LAYOUT}.{fetch}"
     if benchmark:
         expected = " or ".join(path for path in benchmark.label_paths if not path.startswith("../"))
-        return DatasetMissing(f"{location.folder} has no labels. Expected in it: {expected}.{fetch}")
-    return DatasetMissing(
+        return f"{location.folder} has no labels. Expected in it: {expected}.{fetch}"
+    return (
         f"{location.folder} has no {LABELS_FILE}. Write one with the columns clip,start,end: a row for each range of "
         "abnormal test frames, counted from 0, inclusive."
     )

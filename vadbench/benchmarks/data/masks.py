@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from vadbench.benchmarks.data.arrays import read_cells, read_npy
+from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.data.datasets import Dataset
 from vadbench.benchmarks.data.label_files import avenue_mask_files
-from vadbench.benchmarks.data.locate import SPLIT_FOLDERS, folder_levels
+from vadbench.benchmarks.data.locate import SEARCH_DEPTH, SPLIT_FOLDERS, Location, folder_levels
 from vadbench.benchmarks.data.names import clip_key, descend, entries
 from vadbench.benchmarks.data.numbering import frame_files
 from vadbench.benchmarks.data.pixels import decode_image
-from vadbench.benchmarks.data.public import AVENUE_MASKS, BENCHMARKS
+from vadbench.benchmarks.data.public import AVENUE_MASKS, UCSD_FOLDER, benchmark_called
 from vadbench.errors import UserError
 from vadbench.progress import log
 
-UCSD_ARCHIVE = "UCSD_Anomaly_Dataset.v1p2"
 MaskReader = Callable[[int], np.ndarray]
 
 
@@ -48,18 +48,22 @@ class MaskSource:
 
 def find_masks(dataset: Dataset, folder: Path | None = None) -> dict[str, MaskSource]:
     """The masks of those test clips that have any: from under `folder`, or else from the dataset's usual places."""
+    return masks_of(dataset.location, dataset.test, folder)
+
+
+def masks_of(location: Location, clips: list[Clip], folder: Path | None = None) -> dict[str, MaskSource]:
     if folder is not None:
-        places = _places_under(dataset, Path(folder).absolute())
+        places = _places_under(location, Path(folder).absolute())
     else:
-        places = [dataset.folder]
-        if dataset.kind == "benchmark":
-            roots = dataset.folder.parent, dataset.data_root
-            places += [place for root in roots for place in _places_under(dataset, root / UCSD_ARCHIVE)]
+        places = [location.folder]
+        if location.benchmark:  # The official archive may lie beside a copy in another layout.
+            roots = location.folder.parents[:SEARCH_DEPTH]
+            places += [place for root in roots for place in _places_under(location, root / UCSD_FOLDER)]
     found: dict[str, Path] = {}
     for place in places:
-        found = _masks_in(place, dataset) | found
+        found = _masks_in(place, location) | found
     masks = {}
-    for clip in dataset.test:
+    for clip in clips:
         if path := found.get(clip.name) or found.get(clip_key(clip.name)):
             source = MaskSource(path, clip.length)
             try:
@@ -70,24 +74,24 @@ def find_masks(dataset: Dataset, folder: Path | None = None) -> dict[str, MaskSo
                 log.warning("%s Pixel-level figures leave this clip out.", error)
     if folder is not None and not masks:
         raise UserError(
-            f"{folder} holds no pixel masks for {dataset.name}. Expected: a folder CLIP_gt of images for each clip, "
+            f"{folder} holds no pixel masks for {location.name}. Expected: a folder CLIP_gt of images for each clip, "
             "or test_pixel_mask/CLIP.npy."
         )
     return masks
 
 
-def _places_under(dataset: Dataset, start: Path) -> list[Path]:
+def _places_under(location: Location, start: Path) -> list[Path]:
     """Ped1 and Ped2 name their masks alike, so a benchmark's are never taken from another's folder."""
     if not start.is_dir():
         return []
     folders = [folder for level in folder_levels(start) for folder in level]
-    named = {name: [f for f in folders if benchmark.is_called(f.name)] for name, benchmark in BENCHMARKS.items()}
-    if dataset.kind == "benchmark" and any(named.values()):
-        return named[dataset.name]
+    named = {folder: benchmark for folder in folders if (benchmark := benchmark_called(folder.name))}
+    if location.benchmark and named:
+        return [folder for folder in named if named[folder] is location.benchmark]
     return [start]
 
 
-def _masks_in(place: Path, dataset: Dataset) -> dict[str, Path]:
+def _masks_in(place: Path, location: Location) -> dict[str, Path]:
     """Masks by clip name and, for a benchmark, by clip key."""
     found = {}
     splits = [path for path in entries(place) if path.name.lower() in SPLIT_FOLDERS["testing"]]
@@ -97,9 +101,9 @@ def _masks_in(place: Path, dataset: Dataset) -> dict[str, Path]:
                 found[path.name[:-3]] = path
         arrays = folder if folder.name.lower() == "test_pixel_mask" else folder / "test_pixel_mask"
         found |= {path.stem: path for path in entries(arrays) if path.suffix.lower() == ".npy"}
-    if dataset.kind != "benchmark":
+    if location.kind != "benchmark":
         return found
-    if dataset.name == "avenue":
+    if location.name == "avenue":
         for masks in filter(None, [place, *(descend(place, relative) for relative in AVENUE_MASKS)]):
             found |= avenue_mask_files(masks)
     return {clip_key(name): path for name, path in found.items()}

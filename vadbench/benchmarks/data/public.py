@@ -1,7 +1,7 @@
 """The four public benchmarks: what a whole copy holds, and its labels."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +9,10 @@ import numpy as np
 
 from vadbench.benchmarks.data import label_files
 from vadbench.benchmarks.data.labels import Labels, flags_of
-from vadbench.benchmarks.data.names import ClipNames, descend
+from vadbench.benchmarks.data.names import ClipNames, descend, natural_order
 from vadbench.errors import UserError
 
+UCSD_FOLDER = "UCSD_Anomaly_Dataset.v1p2"
 AVENUE_MASKS = ("ground_truth_demo/testing_label_mask", "testing_label_mask", "../ground_truth_demo/testing_label_mask")
 
 
@@ -26,8 +27,8 @@ class Benchmark:
     test_lengths: tuple[int, ...] = ()  # For label files that give ranges and no lengths.
     has_scenes: bool = False
 
-    def is_called(self, name: str) -> bool:
-        return re.sub(r"[^a-z0-9]|dataset", "", name.lower()) in self.folder_names
+    def lacks_testing(self, clips: Sized) -> bool:
+        return len(clips) != self.test_clips
 
     def lacks_training(self, lengths: Sequence[int]) -> bool:
         # Tools that extract frames differ by a frame or so at the end of a video.
@@ -86,11 +87,15 @@ BENCHMARKS = {
 }
 
 
-def benchmark_labels(benchmark: Benchmark, path: Path, lengths: Mapping[str, int] | None) -> Labels:
-    """The labels of the clips in `lengths`, checked against them. With None, those of every labelled clip."""
-    labelled = _read(benchmark, path, lengths or {})
-    if lengths is None:
-        return Labels(labelled, path.name)
+def benchmark_called(name: str) -> Benchmark | None:
+    """The benchmark that people give this folder name."""
+    plain = re.sub(r"[^a-z0-9]|dataset", "", name.lower())
+    return next((benchmark for benchmark in BENCHMARKS.values() if plain in benchmark.folder_names), None)
+
+
+def labels_of_clips(benchmark: Benchmark, path: Path, lengths: Mapping[str, int]) -> Labels:
+    """The labels of the clips in `lengths`, checked against them."""
+    labelled = labelled_clips(benchmark, path) or _excerpt(benchmark, path, lengths)
     names, frames = ClipNames(labelled), {}
     taken: dict[str, str] = {}
     for clip, length in lengths.items():
@@ -112,25 +117,30 @@ def benchmark_labels(benchmark: Benchmark, path: Path, lengths: Mapping[str, int
     return Labels(frames, path.name)
 
 
-def _read(benchmark: Benchmark, path: Path, lengths: Mapping[str, int]) -> dict[str, np.ndarray]:
+def labelled_clips(benchmark: Benchmark, path: Path) -> dict[str, np.ndarray] | None:
+    """All that the labels cover. None for ranges that are not the whole benchmark's, whose lengths are unknown."""
     if path.is_dir():
         is_avenue = benchmark.name == "avenue"
         labelled = label_files.read_avenue_masks(path) if is_avenue else label_files.read_frame_masks(path)
         if not labelled:
             raise UserError(f"{path} holds no label files. Copy them again.")
         return labelled
-    clips = label_files.read_ucsd_script(path) if path.suffix.lower() == ".m" else label_files.read_range_mat(path)
-    if len(clips) == benchmark.test_clips:
-        sizes = {f"{number:02}": length for number, length in enumerate(benchmark.test_lengths, 1)}
-    elif len(clips) == len(lengths) < benchmark.test_clips:
-        sizes = dict(lengths)  # An excerpt with a label file of its own.
-    else:
-        on_disk = f", and the test folder holds {len(lengths)}" if lengths else ""
+    clips = label_files.read_ranges(path)
+    if len(clips) != benchmark.test_clips:
+        return None
+    return _flags(path, clips, {f"{number:02}": length for number, length in enumerate(benchmark.test_lengths, 1)})
+
+
+def _excerpt(benchmark: Benchmark, path: Path, lengths: Mapping[str, int]) -> dict[str, np.ndarray]:
+    """Some of a benchmark's clips, with a label file that covers just those."""
+    clips = label_files.read_ranges(path)
+    if not len(clips) == len(lengths) < benchmark.test_clips:
         raise UserError(
-            f"{path} labels {len(clips)} clips, but {benchmark.name} has {benchmark.test_clips}{on_disk}. "
-            "Restore the dataset's own label file."
+            f"{path} labels {len(clips)} clips, but there are {len(lengths)} test clips here, and a whole "
+            f"{benchmark.name} has {benchmark.test_clips}. Restore the dataset's own label file."
         )
-    return {
-        name: flags_of(name, length, ranges, str(path))
-        for (name, length), ranges in zip(sizes.items(), clips, strict=True)
-    }
+    return _flags(path, clips, {name: lengths[name] for name in sorted(lengths, key=natural_order)})
+
+
+def _flags(path: Path, clips: list[label_files.Ranges], lengths: Mapping[str, int]) -> dict[str, np.ndarray]:
+    return {name: flags_of(name, lengths[name], ranges, str(path)) for name, ranges in zip(lengths, clips, strict=True)}

@@ -8,6 +8,7 @@ import numpy as np
 from vadbench.benchmarks.data import street
 from vadbench.benchmarks.data.folders import building
 from vadbench.benchmarks.data.labels import spans
+from vadbench.errors import UserError
 from vadbench.files import cache_folder, digest
 
 TRAINING_LENGTHS = (80, 72, 88, 64, 80, 96, 72, 88)
@@ -37,6 +38,8 @@ def write_synthetic(folder: Path) -> None:
     with building(folder) as scratch:
         if (folder / "labels.csv").exists():
             return
+        if folder.exists() and any(folder.iterdir()):
+            raise UserError(f"{folder} holds other files, and is never overwritten. Move it away and try again.")
         for number, length in enumerate(TRAINING_LENGTHS, 1):
             _write_clip(scratch / "training" / f"{number:02}", number, length)
         rows = ["clip,start,end"]

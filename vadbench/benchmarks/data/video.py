@@ -9,15 +9,17 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from vadbench.benchmarks.data.containers import is_truncated
+from vadbench.benchmarks.data.memo import remembered
 from vadbench.benchmarks.data.pixels import check_size
 from vadbench.errors import UserError
+from vadbench.files import digest
 
 # Containers with an index. Seeks in the others land on the wrong frame.
 INDEXED_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"})
@@ -34,6 +36,14 @@ class VideoFacts:
 
 def probe(path: Path) -> VideoFacts:
     """The exact length of a video, or an error if it is unreadable or ends early."""
+    stat = path.stat()
+    # The time of the last change, unlike the modification time, cannot be set back.
+    key = digest(str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino, cv2.__version__)
+    length, size, fps, seekable = remembered(key, lambda: astuple(_examine(path)))
+    return VideoFacts(length, (size[0], size[1]), fps, seekable)
+
+
+def _examine(path: Path) -> VideoFacts:
     with _capture(path) as capture:
         promised, fps = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
         check_size((int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(capture.get(cv2.CAP_PROP_FRAME_WIDTH))), path)
@@ -43,7 +53,7 @@ def probe(path: Path) -> VideoFacts:
         times = _packet_times(path)
         steady = len(times) == promised and bool(np.all(np.abs(np.diff(times) * fps - 1) < 0.5))
         seekable = steady and path.suffix.lower() in INDEXED_SUFFIXES and _ends_at(capture, promised)
-    length = promised if seekable else _count_frames(path, len(times))
+    length = promised if seekable else _count_frames(path, len(times), promised)
     short_of_header = length < promised and (len(times) == 0 or times[-1] * fps + 1.5 < promised)
     if is_truncated(path, short_of_header):
         raise _ends_early(path, length, promised)
@@ -95,14 +105,14 @@ def _ends_at(capture: cv2.VideoCapture, length: int) -> bool:
     return capture.get(cv2.CAP_PROP_POS_FRAMES) == length - 1 and capture.grab() and not capture.grab()
 
 
-def _count_frames(path: Path, packets: int) -> int:
+def _count_frames(path: Path, packets: int, promised: int) -> int:
     with _capture(path) as capture:
         length = 0
         while capture.grab():
             length += 1
         # A damaged packet looks like the end, except that frames follow it.
         if any(capture.grab() for _ in range(packets - length)):
-            raise _ends_early(path, length, packets)
+            raise _ends_early(path, length, promised)
     return length
 
 

@@ -1,7 +1,14 @@
-"""95% intervals from a seeded bootstrap over whole clips, since neighbouring frames are not independent."""
+"""95% intervals from a seeded bootstrap over whole clips, since neighbouring frames are not independent.
+
+The plain percentile interval is too narrow for a dozen clips; docs/protocols.md has the measured coverage of both.
+"""
+
+import math
+from functools import cache
 
 import numpy as np
 
+LEVEL = 0.95
 SEED = 0
 # More clips than this are resampled in as many groups, which bounds the matrix of pair wins.
 MAX_GROUPS = 1_000
@@ -20,12 +27,35 @@ def resampled_aucs(scores: list[np.ndarray], labels: list[np.ndarray], draws: in
 
 
 def auc_interval(auc: float, resampled: np.ndarray, clips: int) -> tuple[float, float]:
-    low, high = np.quantile(resampled, [0.025, 0.975])
-    return float(low), float(high)
+    """The widened percentile interval, joined with one that is symmetric in log-odds, as an AUC near 1 needs."""
+    ends = _percentile_ends(resampled, clips)
+    if 0 < auc < 1:
+        reach = _critical_value(clips) * resampled.std() / (auc * (1 - auc))
+        log_odds = math.log(auc / (1 - auc))
+        ends += [(1 + math.tanh((log_odds + side) / 2)) / 2 for side in (-reach, reach)]
+    return min(auc, *ends), max(auc, *ends)
 
 
 def difference_interval(difference: float, resampled: np.ndarray, clips: int) -> tuple[float, float]:
-    return auc_interval(difference, resampled, clips)
+    """The widened percentile interval, joined with a symmetric one."""
+    reach = _critical_value(clips) * float(resampled.std())
+    ends = [*_percentile_ends(resampled, clips), difference - reach, difference + reach]
+    return max(-1.0, min(ends)), min(1.0, max(ends))
+
+
+def _percentile_ends(resampled: np.ndarray, clips: int) -> list[float]:
+    tail = math.erfc(_critical_value(clips) / math.sqrt(2)) / 2
+    return np.quantile(resampled, [tail, 1 - tail]).tolist()
+
+
+@cache
+def _critical_value(clips: int) -> float:
+    """What replaces 1.96 with few clips: Student's t, times the factor by which a bootstrap understates the spread."""
+    freedom = min(clips, MAX_GROUPS) - 1
+    # With t = sqrt(freedom) tan(angle), the density is cos(angle)^(freedom - 1). SciPy's version is slow to import.
+    edges = np.linspace(0, math.pi / 2, 10_001)
+    mass = np.append(0, np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1)))
+    return math.sqrt(freedom + 1) * math.tan(np.interp(LEVEL * mass[-1], mass, edges))
 
 
 def _pair_wins(values: np.ndarray, abnormal: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:

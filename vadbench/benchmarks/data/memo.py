@@ -1,0 +1,20 @@
+"""Small facts about files that are slow to learn, kept in the cache folder."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from vadbench import __version__
+from vadbench.files import cache_folder, digest, write_text
+
+
+def remembered(key: str, learn: Callable[[], object]) -> Any:
+    """The JSON value that `learn` gives. `key` must change whenever that could."""
+    path = cache_folder() / "facts" / f"{digest(__version__, key)}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    value = learn()
+    with suppress(OSError):  # A full or read-only cache only costs time.
+        write_text(path, json.dumps(value))
+    return value

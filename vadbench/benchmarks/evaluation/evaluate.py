@@ -1,0 +1,141 @@
+"""Measuring any tool's scores against a dataset's labels. No frame is decoded where the labels give the lengths."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from vadbench import __version__
+from vadbench.benchmarks.data.clips import clip_name, open_clips
+from vadbench.benchmarks.data.datasets import read_all_labels, read_labels
+from vadbench.benchmarks.data.labels import Labels
+from vadbench.benchmarks.data.locate import Location, locate
+from vadbench.benchmarks.data.names import clip_key, listed
+from vadbench.benchmarks.evaluation.foreign import ForeignScores, ScoreSource, read_foreign
+from vadbench.benchmarks.evaluation.metrics import measure, measure_protocols
+from vadbench.benchmarks.evaluation.protocols import apply_protocol
+from vadbench.benchmarks.evaluation.scorefile import SCORE, ClipScores, write_scores
+from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Metrics, Record, write_stored
+from vadbench.errors import UserError, unknown
+from vadbench.files import digest, slug
+from vadbench.progress import log
+from vadbench.registry.schema import About, Native, validate
+
+EXTERNAL_PROFILE = "external"
+SIGNS = {"anomalous": 1.0, "normal": -1.0}
+
+
+class Evaluation(Metrics):
+    """The metrics, and what they were measured on."""
+
+    dataset: str
+    clips: int
+    partial: bool
+    label_source: str
+    result_dir: Path | None = None
+
+
+@dataclass(frozen=True)
+class _Scored:
+    location: Location
+    labels: Labels
+    scores: ClipScores
+
+    @property
+    def partial(self) -> bool:
+        benchmark = self.location.benchmark
+        return benchmark is not None and benchmark.lacks_testing(self.labels.frames)
+
+
+def evaluate(
+    scores: ScoreSource,
+    dataset: str | Path,
+    *,
+    data_root: str | Path | None = None,
+    higher: Literal["anomalous", "normal"] = "anomalous",
+    normalize: Literal["clip", "none"] = "clip",
+    smooth: float = 0.0,
+    skip_first: int = 0,
+    name: str | None = None,
+    out: str | Path = "runs",
+) -> Evaluation:
+    """Measure a score file, a dict of arrays by clip, or one array over all clips. The defaults are `standard`.
+
+    With a `name`, a result folder is written under `out`, and `compare` shows it with these options as `native`.
+    """
+    if higher not in SIGNS:
+        raise unknown("value of `higher`:", higher, SIGNS)
+    if name is not None and not name.strip():
+        raise UserError("The name is empty. Give the name that tables should show.")
+    steps = validate(Native, {"normalize": normalize, "smooth": smooth, "skip_first": skip_first}, "eval")
+    location = locate(dataset, data_root, ("labels",))
+    labels, values = _match(read_foreign(scores), location, steps.skip_first)
+    labels.require_both_classes()
+    scored = _Scored(location, labels, {clip: {SCORE: SIGNS[higher] * values[clip]} for clip in labels.frames})
+    metrics = measure(*apply_protocol("native", scored.scores, labels.frames, steps))
+    if metrics.auc < 0.5:
+        other = "normal" if higher == "anomalous" else "anomalous"
+        log.warning("The AUC is below 0.5. If higher scores mean more %s, use --higher %s.", other, other)
+    return Evaluation(
+        **metrics.model_dump(),
+        dataset=location.name,
+        clips=len(labels.frames),
+        partial=scored.partial,
+        label_source=labels.source,
+        result_dir=None if name is None else _write_result(name, Path(out), scored, steps),
+    )
+
+
+def _match(foreign: ForeignScores, location: Location, skip_first: int) -> tuple[Labels, dict[str, np.ndarray]]:
+    """Scores must cover every labelled clip, or else exactly the clips of a partial copy."""
+    paths = location.clips("testing")
+    labels = read_all_labels(location) or read_labels(
+        location, {clip.name: clip.length for clip in open_clips(paths)} or foreign.own_lengths()
+    )
+    on_disk = {clip_key(clip_name(path)) for path in paths}
+    lengths = {clip: len(flags) for clip, flags in labels.frames.items()}
+    in_copy = {clip: length for clip, length in lengths.items() if clip_key(clip) in on_disk}
+    if foreign.is_flat and foreign.count == sum(in_copy.values()):
+        lengths = in_copy
+    values = foreign.by_clip(lengths, skip_first)
+    if set(values) not in (set(labels.frames), set(in_copy)):
+        missing = [clip for clip in labels.frames if clip not in values]
+        raise UserError(
+            f"{foreign.where} has scores for {len(values)} clips, and {location.name} has {len(labels.frames)} test "
+            f"clips. Add scores for {listed(missing)}."
+        )
+    return Labels({clip: labels.frames[clip] for clip in values}, labels.source), values
+
+
+def _write_result(name: str, out: Path, scored: _Scored, steps: Native) -> Path:
+    labels = scored.labels
+    contents = hashlib.sha256(np.concatenate([columns[SCORE] for columns in scored.scores.values()])).hexdigest()
+    recipe_hash = digest(name, steps.model_dump(), contents)
+    identity = digest(recipe_hash, labels.labels_hash)[:8]
+    folder = out / f"{slug(name)}-{slug(scored.location.name)}-{EXTERNAL_PROFILE}-{identity}"
+    record = Record(
+        method=name,
+        about=About(summary="Scores from another tool.", label=name),
+        recipe_hash=recipe_hash,
+        train="",
+        test=scored.location.name,
+        profile=EXTERNAL_PROFILE,
+        seed=0,
+        partial=scored.partial,
+        own_dataset=scored.location.kind == "own",
+        native=steps,
+        metrics=measure_protocols(scored.scores, labels.frames, steps),
+        clips=labels.ranges(),
+        label_source=labels.source,
+        labels_hash=labels.labels_hash,
+        clips_hash=labels.clips_hash,
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        versions={"vadbench": __version__, "numpy": np.__version__},
+    )
+    # The record goes last: a folder without one is not a result.
+    write_scores(folder / SCORES_FILE, scored.scores)
+    write_stored(record, folder / RECORD_FILE)
+    return folder

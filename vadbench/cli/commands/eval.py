@@ -1,0 +1,53 @@
+"""`vadbench eval`: measure any tool's scores."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from vadbench.cli import options
+
+if TYPE_CHECKING:
+    from vadbench.benchmarks.evaluation.evaluate import Evaluation
+
+
+def add_to(app: typer.Typer) -> None:
+    app.command("eval")(eval_command)
+
+
+def eval_command(
+    scores: Annotated[Path, typer.Argument(help="CSV with clip,frame,score; .npz by clip; or one .npy of all clips.")],
+    dataset: options.Dataset,
+    higher: Annotated[str, typer.Option(help="What a higher score means: anomalous, or normal (PSNR).")] = "anomalous",
+    normalize: Annotated[str, typer.Option(help="clip (min-max within each clip) or none.")] = "clip",
+    smooth: Annotated[float, typer.Option(help="Sigma of a Gaussian filter over each clip, in frames.")] = 0.0,
+    skip_first: Annotated[int, typer.Option(help="Frames to leave out at the start of each clip.")] = 0,
+    name: Annotated[str | None, typer.Option(help="Also save a result under this name, for `compare`.")] = None,
+    out: Annotated[Path, typer.Option(help="Where a named result goes.")] = Path("runs"),
+    data_root: options.DataRoot = None,
+    as_json: options.Json = False,
+) -> None:
+    """Measure any tool's scores against a dataset's labels. The defaults are the `standard` protocol."""
+    from vadbench.benchmarks.evaluation.evaluate import evaluate
+
+    steps: dict[str, Any] = {"higher": higher, "normalize": normalize, "smooth": smooth, "skip_first": skip_first}
+    result = evaluate(scores, dataset, data_root=data_root, name=name, out=out, **steps)
+    if as_json:
+        options.print_json(result.model_dump())
+    else:
+        print(_describe(result))
+
+
+def _describe(result: "Evaluation") -> str:
+    partial = " (partial copy)" if result.partial else ""
+    interval = f"  (95% interval {100 * result.ci95[0]:.2f} to {100 * result.ci95[1]:.2f})" if result.ci95 else ""
+    macro = "undefined" if result.macro_auc is None else f"{100 * result.macro_auc:.2f}"
+    left_out = f"; {result.macro_left_out} with one class left out" if result.macro_left_out else ""
+    lines = [
+        f"{result.dataset}{partial}: {result.clips} clips, {result.frames:,} frames, labels from {result.label_source}",
+        f"AUC                {100 * result.auc:.2f}{interval}",
+        f"Mean per-clip AUC  {macro}  ({result.macro_clips} clips{left_out})",
+        f"Average precision  {100 * result.ap:.2f}",
+        f"Equal error rate   {100 * result.eer:.2f}",
+    ]
+    return "\n".join([*lines, f"Saved in {result.result_dir}"] if result.result_dir else lines)
