@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 from vadbench.errors import UserError
 
 if TYPE_CHECKING:
-    from vadbench.api import run
+    from vadbench.api import run, sweep
+    from vadbench.benchmarks.deployment.export import export
     from vadbench.benchmarks.detection.detect import detect
     from vadbench.benchmarks.detection.detector import load
     from vadbench.benchmarks.evaluation.evaluate import evaluate
@@ -14,17 +15,30 @@ if TYPE_CHECKING:
     from vadbench.reports.comparison import compare
 
 __version__ = "0.1.0"
-__all__ = ["UserError", "compare", "detect", "evaluate", "list_components", "load", "register", "run"]
+__all__ = [
+    "UserError",
+    "compare",
+    "detect",
+    "evaluate",
+    "export",
+    "list_components",
+    "load",
+    "register",
+    "run",
+    "sweep",
+]
 
 # Imported on first use, so that commands which need no torch start quickly.
 _HOMES = {
     "compare": "vadbench.reports.comparison",
     "detect": "vadbench.benchmarks.detection.detect",
     "evaluate": "vadbench.benchmarks.evaluation.evaluate",
+    "export": "vadbench.benchmarks.deployment.export",
     "list_components": "vadbench.registry.catalog",
     "load": "vadbench.benchmarks.detection.detector",
     "register": "vadbench.registry.catalog",
     "run": "vadbench.api",
+    "sweep": "vadbench.api",
 }
 
 if not TYPE_CHECKING:

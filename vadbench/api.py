@@ -1,13 +1,21 @@
 """The verbs that join the harness and the reports."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from vadbench.benchmarks.devices import choose_device, every_device
 from vadbench.benchmarks.runs.experiment import prepare
 from vadbench.benchmarks.runs.request import Request
-from vadbench.benchmarks.runs.runner import Result, carry_out
+from vadbench.benchmarks.runs.runner import Result, carry_out, is_finished
+from vadbench.benchmarks.sweeps.executors import Outcome, attempt, run_locally, run_on_slurm
+from vadbench.benchmarks.sweeps.grid import load_cells
+from vadbench.errors import unknown
+from vadbench.registry.catalog import load_plugins
 from vadbench.registry.recipes import settings_text
 from vadbench.reports.run_report import write_run_report
+
+__all__ = ["Outcome", "Request", "Result", "results_of", "run", "sweep"]
 
 
 def run(
@@ -52,3 +60,62 @@ def results_of(request: Request) -> Iterator[Result]:
         if not result.reused or not (result.run_dir / "report.html").is_file():
             write_run_report(result.run_dir)
         yield result
+
+
+def sweep(
+    grid: str | Path,
+    *,
+    executor: str = "local",
+    profile: str | None = None,
+    seeds: Sequence[int] | None = None,
+    datasets: Sequence[str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    devices: Sequence[str] = (),
+    slurm: Mapping[str, object] | None = None,
+    data_root: str | Path | None = None,
+    plugins: Sequence[str | Path] = (),
+    out: str | Path = "runs",
+    on_cell: Callable[[Request, Outcome], None] = lambda cell, outcome: None,
+) -> list[tuple[Request, Outcome]]:
+    """Run a sweep file or a built-in sweep, as `vadbench sweep` does. A cell that fails has its error as outcome."""
+    if executor not in ("local", "slurm"):
+        raise unknown("executor", executor, ("local", "slurm"))
+    template = Request(
+        "",
+        "",
+        settings=settings_text(settings or {}),
+        data_root=None if data_root is None else Path(data_root),
+        plugins=[Path(plugin) for plugin in plugins],
+        out=Path(out),
+    )
+    overrides = {"profile": profile, "seeds": seeds, "datasets": datasets}
+    cells = load_cells(grid, template, {key: value for key, value in overrides.items() if value})
+    load_plugins(plugins)
+    if executor == "slurm":
+        options = {key.replace("-", "_"): str(value) for key, value in (slurm or {}).items()}
+        ended = _sweep_on_slurm(cells, template.out, options)
+    else:
+        ended = run_locally(_run_cell, cells, [str(choose_device(name)) for name in devices] or every_device())
+    outcomes = []
+    for cell, outcome in ended:
+        on_cell(cell, outcome)
+        outcomes.append((cell, outcome))
+    return outcomes
+
+
+def _run_cell(cell: Request) -> Outcome:
+    return attempt(lambda: list(results_of(cell)))
+
+
+def _sweep_on_slurm(cells: list[Request], out: Path, options: dict[str, str]) -> Iterator[tuple[Request, Outcome]]:
+    """Cells that are finished, or wrong, are settled here and wait in no queue."""
+    waiting = []
+    # The machine that submits may lack the GPU that the jobs get.
+    profile = "cpu" if options.get("gpus_per_node") == "0" else "paper"
+    for cell in (replace(each, profile=each.profile or profile) for each in cells):
+        outcome = attempt(lambda: list(results_of(cell)) if is_finished(prepare(cell)) else [])  # noqa: B023
+        if outcome.results or outcome.error:
+            yield cell, outcome
+        else:
+            waiting.append(cell)
+    yield from run_on_slurm(_run_cell, waiting, out, options)

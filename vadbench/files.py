@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import platformdirs
 
+CACHE_VARIABLE = "VADBENCH_CACHE"
 PARTIAL_PREFIX = ".partial-"
 
 
@@ -50,4 +52,15 @@ def digest(*values: object) -> str:
 
 def cache_folder() -> Path:
     """Where derived data goes. All of it can be made again."""
-    return Path(os.environ.get("VADBENCH_CACHE") or platformdirs.user_cache_dir("vadbench"))
+    return Path(os.environ.get(CACHE_VARIABLE) or platformdirs.user_cache_dir("vadbench"))
+
+
+@contextmanager
+def temporary_cache() -> Iterator[None]:
+    """An empty cache for the length of the block."""
+    before = os.environ.get(CACHE_VARIABLE, "")
+    with tempfile.TemporaryDirectory(prefix="vadbench-cache-") as os.environ[CACHE_VARIABLE]:
+        try:
+            yield
+        finally:
+            os.environ[CACHE_VARIABLE] = before

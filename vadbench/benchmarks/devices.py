@@ -21,7 +21,13 @@ def choose_device(name: str | None) -> torch.device:
         raise UserError(f"Unknown device '{name}'. Use cpu, cuda or cuda:N.")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise UserError(f"There is no device '{name}': torch sees {torch.cuda.device_count()} GPUs. Use --device cpu.")
+    if kind == "cuda" and index:
+        torch.cuda.set_device(int(index))  # Seeds and scratch memory go to the current device.
     return torch.device(name.lower())
+
+
+def every_device() -> list[str]:
+    return [f"cuda:{index}" for index in range(torch.cuda.device_count())] or ["cpu"]
 
 
 def default_profile(device: torch.device) -> str:

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from vadbench.errors import UserError
+
 Method = Annotated[str, typer.Option("--method", help="A recipe's name (see `vadbench list recipe`) or a YAML file.")]
 Dataset = Annotated[str, typer.Option("--dataset", help="ped1, ped2, avenue, sht, synthetic, or your own folder.")]
 DataRoot = Annotated[
@@ -27,3 +29,24 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per li
 
 def print_json(values: dict[str, object]) -> None:
     print(json.dumps(values, default=str, allow_nan=False), flush=True)
+
+
+def parse_seeds(text: str) -> list[int]:
+    try:
+        return [int(seed) for seed in text.replace(",", " ").split()]
+    except ValueError:
+        raise UserError(f"--seeds takes whole numbers, as in 0,1,2; got '{text}'.") from None
+
+
+def parse_names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def parse_settings(assignments: list[str] | None, precision: str | None = None) -> dict[str, str]:
+    settings = {}
+    for assignment in assignments or []:
+        key, equals, value = assignment.partition("=")
+        if not equals or not key.strip():
+            raise UserError(f"Expected key=value, as in memory.items=100; got '{assignment}'.")
+        settings[key.strip().lower()] = value.strip()
+    return settings | ({"scoring.precision": precision.lower()} if precision else {})

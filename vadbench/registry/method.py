@@ -170,6 +170,9 @@ class Method(Component):
         """This method and its parts, each part before its owner."""
         return [module for module in reversed(list(self.modules())) if isinstance(module, Component)]
 
+    def trained_parameters(self) -> int:
+        return sum(weight.numel() for weight in self.parameters() if weight.requires_grad)
+
     def costly_source(self) -> Component | None:
         """The part behind `derive`, if its output is worth computing once and caching."""
         return None

@@ -6,7 +6,7 @@ the `--set` values.
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -50,17 +50,6 @@ def load_recipe(
     for key, value in sorted((settings or {}).items(), key=lambda setting: setting[0].count(".")):
         _apply(values, {key: parse_yaml(value, f"--set {key}") if isinstance(value, str) else value}, f"--set {key}")
     return _to_recipe(path.stem, values)
-
-
-def parse_settings(assignments: Iterable[str]) -> dict[str, str]:
-    """`key=value` texts, as `--set` takes them."""
-    settings = {}
-    for assignment in assignments:
-        key, equals, value = assignment.partition("=")
-        if not equals or not key.strip():
-            raise UserError(f"--set takes key=value, as in memory.items=100; got '{assignment}'.")
-        settings[key.strip().lower()] = value.strip()
-    return settings
 
 
 def settings_text(settings: Mapping[str, object]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from operator import attrgetter
 import torch
 
 from vadbench.benchmarks.data.datasets import Dataset, open_dataset
+from vadbench.benchmarks.deployment.int8 import require_quantisable
 from vadbench.benchmarks.devices import choose_device, default_profile
 from vadbench.benchmarks.evaluation.pixel import MaskSource, find_masks
 from vadbench.benchmarks.records import Record
@@ -57,6 +58,13 @@ class Experiment:
     training_hash: str  # Of all that the weights depend on, the seed aside.
     adaptation_frames: int
 
+    @property
+    def seeds(self) -> list[int]:
+        return list(dict.fromkeys(self.request.seeds))
+
+    def model_key(self, seed: int) -> str:
+        return digest(self.training_hash, seed)
+
 
 def resolve_recipe(request: Request, profile: str, dataset: Dataset) -> Recipe:
     recipe = complete(load_recipe(request.method, dataset.name, profile, request.settings), profile)
@@ -78,6 +86,8 @@ def prepare(request: Request) -> Experiment:
     recipe = resolve_recipe(request, profile, source)
     method = build_method(recipe)
     adapted = adaptation_frames(method, recipe, request.shots)
+    if recipe.scoring.precision == "int8":
+        require_quantisable(method, recipe.name, device)
     require_length(source.train, method.span, f"training {recipe.name}")
     asked: list[tuple[str | None, Dataset]] = [*tests.items()] or [(None, source)]
     for _, dataset in asked:

@@ -38,7 +38,7 @@ class RunInfo(Stored):
     steps: int
     processes: int
     training_frames: int
-    training_seconds: float
+    seconds: dict[str, float]
     device: str
     precision: str
     # The distinct frame rates and (height, width) of the training clips; folders of frames have no rate.
@@ -78,11 +78,11 @@ class RunFolder:
     def result_folder(self, name: str) -> Path:
         return self.path / "tests" / name
 
-    def is_trained(self) -> bool:
-        return self.info_file.is_file()
+    def has_model(self) -> bool:
+        return self.info_file.is_file() and self.weights_file.is_file()
 
     def info(self) -> RunInfo:
-        if not self.is_trained():
+        if not self.info_file.is_file():
             if self.recipe_file.is_file():
                 raise UserError(f"The run in {self.path} is unfinished. Give its `vadbench run` command again.")
             raise UserError(f"{self.path} is not a run folder: it has no run.json. `vadbench run` prints the folder.")

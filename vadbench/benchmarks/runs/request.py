@@ -31,12 +31,12 @@ class Request:
         if self.shots < 0:
             raise UserError(f"--shots counts windows and cannot be negative; got {self.shots}.")
 
-    def command(self, profile: str, seed: int, test: str | None) -> str:
+    def command(self, profile: str | None, seed: int, test: str | None) -> str:
         """The command for one result, without the places of data and output, which differ between machines."""
         words = ["vadbench", "run", "--method", self.method, "--dataset", self.dataset]
         words += ["--test-on", test] if test else []
         words += ["--shots", str(self.shots)] if self.shots else []
-        words += ["--profile", profile, "--seeds", str(seed)]
+        words += [*(["--profile", profile] if profile else []), "--seeds", str(seed)]
         words += [word for key, value in self.settings.items() for word in ("--set", f"{key}={value}")]
         words += [word for plugin in self.plugins for word in ("--plugin", str(plugin))]
         return shlex.join(words)

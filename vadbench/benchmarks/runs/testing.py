@@ -3,7 +3,6 @@
 import platform
 from datetime import UTC, datetime
 from importlib.metadata import version
-from time import monotonic
 
 import cv2
 
@@ -17,23 +16,25 @@ from vadbench.benchmarks.runs.experiment import Experiment, Target
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.scoring.clips import score_clips
 from vadbench.benchmarks.scoring.engine import Engine
-from vadbench.benchmarks.scoring.folding import fold_batch_norm
 from vadbench.benchmarks.scoring.pictures import choose_frames, save_pictures
+from vadbench.benchmarks.scoring.tuned import tuned_engine
+from vadbench.benchmarks.stopwatch import Stopwatch
 from vadbench.benchmarks.training.few_shot import Adapter
 
 
-def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> Record:
+def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> None:
     request, recipe, dataset, info = experiment.request, experiment.recipe, target.dataset, folder.info()
-    started = monotonic()
+    seconds, stopwatch = dict(info.seconds), Stopwatch()
     # From the file also when it was just trained: a resumed run and an unbroken one then score the same model.
     method = folder.load_method(experiment.device)
     adapter = Adapter(method, recipe, request.shots, info.seed, experiment.device) if request.shots else None
-    if not adapter:
-        fold_batch_norm(method)
-    engine = Engine(method, recipe.scoring, experiment.device)
+    if adapter:
+        engine = Engine(method, recipe.scoring, experiment.device)
+    else:
+        engine = tuned_engine(method, recipe, experiment.device, experiment.source.train)
     pixels = PixelMeter(target.masks) if target.masks and not adapter else None
     scores = score_clips(engine, dataset.test, adapter=adapter, pixels=pixels)
-    seconds = {"train": round(info.training_seconds, 1), "score": round(monotonic() - started, 1)}
+    stopwatch.add_lap(seconds, "score")
 
     place, labels = folder.result_folder(target.folder_name), dataset.labels
     write_scores(place / SCORES_FILE, scores)
@@ -77,7 +78,6 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> R
         seconds=seconds,
     )
     write_stored(record, place / RECORD_FILE)
-    return record
 
 
 def _versions() -> dict[str, str]:

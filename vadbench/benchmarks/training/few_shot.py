@@ -25,6 +25,8 @@ def adaptation_frames(method: Method, recipe: Recipe, shots: int) -> int:
     """The frames that hold `shots` windows."""
     if shots and not recipe.groups.get("losses"):
         raise UserError(f"--shots fine-tunes a network, and {recipe.name} has none. Leave --shots out.")
+    if shots and recipe.scoring.precision == "int8":
+        raise UserError("--shots changes the weights for each clip, which int8 scoring cannot follow. Drop one.")
     return max(shots + method.window - 1, method.span) if shots else 0
 
 

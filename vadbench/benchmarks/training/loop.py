@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from vadbench.benchmarks.devices import autocast, training_precision
+from vadbench.benchmarks.stopwatch import Stopwatch
 from vadbench.benchmarks.training.footage import TrainingFootage
 from vadbench.benchmarks.training.team import Team, moving_buffers
 from vadbench.benchmarks.training.weights import TrainingState
@@ -23,6 +24,12 @@ from vadbench.registry.schema import Training
 STEPS_PER_LOG_ROW = 25
 SECONDS_BETWEEN_CHECKPOINTS = 10.0
 LARGEST_SHARE_SPENT_SAVING = 0.03
+
+
+def schedule_length(schedule: Training, footage: TrainingFootage, span: int, processes: int) -> tuple[int, int]:
+    """The steps of the whole schedule and of one epoch."""
+    per_epoch = -(-footage.samples_per_epoch(span) // (schedule.batch * processes))
+    return schedule.epochs * per_epoch if schedule.steps is None else schedule.steps, per_epoch
 
 
 def learning_rate(schedule: Training, step: int, steps: int, steps_per_epoch: int) -> float:
@@ -56,18 +63,17 @@ def optimise(
 ) -> None:
     """Train from `state.step` to the schedule's end, updating `state`. The caller sets the modules' modes."""
     device, batch_size = footage.device, schedule.batch * team.size
-    steps_per_epoch = -(-footage.samples_per_epoch(method.span) // batch_size)
-    steps = schedule.epochs * steps_per_epoch if schedule.steps is None else schedule.steps
+    steps, steps_per_epoch = schedule_length(schedule, footage, method.span, team.size)
     if state.step >= steps:
         return
+    stopwatch = Stopwatch()
     footage.derive(method)
     optimiser = _adam(method, schedule, state.moments)
     forward = _wrapped(method, schedule, team, device)
     batches = footage.batches(method, batch_size, seed, state.step, slice(team.rank, None, team.size))
     precision = training_precision(schedule.precision, device)
     recent: list[Tensor] = []
-    clock = monotonic()
-    next_save = clock + SECONDS_BETWEEN_CHECKPOINTS
+    next_save = monotonic() + SECONDS_BETWEEN_CHECKPOINTS
     with progress("Training", steps, state.step) as advance:
         for step in range(state.step, steps):
             seed_step(seed, team.rank, step)
@@ -93,7 +99,8 @@ def optimise(
             team.average([means])
             row = dict(zip(terms, means.tolist(), strict=True))
             _require_finite(method, row, state.step, step + 1)
-            state.step, state.seconds, clock = step + 1, state.seconds + monotonic() - clock, monotonic()
+            state.step, clock = step + 1, monotonic()
+            stopwatch.add_lap(state.seconds, "train")
             state.log.append({"step": state.step, "lr": rate, "loss": sum(row.values()), **row})
             if save and (clock > next_save or state.step == steps):
                 state.moments = _moments(method, optimiser)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from time import monotonic
 
 import numpy as np
 import torch
@@ -12,9 +11,10 @@ from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.devices import place
 from vadbench.benchmarks.frames import decoded
 from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.stopwatch import Stopwatch
 from vadbench.benchmarks.training.footage import TrainingFootage
 from vadbench.benchmarks.training.loop import optimise
-from vadbench.benchmarks.training.pieces import plan
+from vadbench.benchmarks.training.pieces import Piece, plan
 from vadbench.benchmarks.training.team import Team
 from vadbench.benchmarks.training.weights import TrainingState, load_weights, save_weights
 from vadbench.errors import UserError
@@ -48,6 +48,17 @@ def fresh_method(recipe: Recipe, seed: int, device: torch.device) -> Method:
     return method
 
 
+def training_footage(
+    recipe: Recipe, clips: Sequence[Clip], method: Method, device: torch.device
+) -> tuple[TrainingFootage, list[Piece]]:
+    """The footage to train on, and the pieces that are held out of it."""
+    require_length(clips, method.span, f"training {recipe.name}")
+    holdout = HOLDOUT if recipe.train.holdout is None else recipe.train.holdout
+    pieces, held_out = plan(clips, method.span, recipe.train.max_frames, holdout)
+    arrays = [decoded(clips[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in pieces]
+    return TrainingFootage(pieces, arrays, device, recipe.train.crop), held_out
+
+
 def train(
     recipe: Recipe,
     clips: Sequence[Clip],
@@ -60,11 +71,7 @@ def train(
 ) -> Trained:
     """Train a completed recipe, resuming from `checkpoint` if it exists. With `weights`, take those instead."""
     method = fresh_method(recipe, seed, device)
-    require_length(clips, method.span, f"training {recipe.name}")
-    holdout = HOLDOUT if recipe.train.holdout is None else recipe.train.holdout
-    pieces, held_out = plan(clips, method.span, recipe.train.max_frames, holdout)
-    arrays = [decoded(clips[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in pieces]
-    footage = TrainingFootage(pieces, arrays, device, recipe.train.crop)
+    footage, held_out = training_footage(recipe, clips, method, device)
 
     def save(state: TrainingState) -> None:
         if checkpoint and team.leads:
@@ -97,10 +104,11 @@ def train(
 
 
 def _fit(method: Method, footage: TrainingFootage) -> TrainingState:
-    started = monotonic()
+    state, stopwatch = TrainingState(), Stopwatch()
     for part in method.components():
         part.load_pretrained()
     with torch.no_grad():
         for part in method.components():
             part.fit(footage)
-    return TrainingState(seconds=monotonic() - started)
+    stopwatch.add_lap(state.seconds, "train")
+    return state

@@ -18,7 +18,7 @@ _OPTIMISER = "optimiser/"
 @dataclass
 class TrainingState:
     step: int = 0
-    seconds: float = 0.0
+    seconds: dict[str, float] = field(default_factory=dict)
     log: list[dict[str, float]] = field(default_factory=list)
     moments: dict[str, Tensor] = field(default_factory=dict)  # The optimiser's state, by parameter and name.
 
@@ -39,7 +39,7 @@ def load_weights(module: nn.Module, path: Path) -> TrainingState:
     try:
         with safe_open(path, "pt") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-            step, seconds, log = json.loads((file.metadata() or {}).get("training", "[0, 0, []]"))
+            step, seconds, log = json.loads((file.metadata() or {}).get("training", "[0, {}, []]"))
         moments = {name.removeprefix(_OPTIMISER): tensors.pop(name) for name in list(tensors) if _OPTIMISER in name}
         module.load_state_dict(tensors)
     except (SafetensorError, RuntimeError, ValueError, OSError) as error:

@@ -54,7 +54,7 @@ class FlowNet(nn.Module):
         return outputs
 
     def encode(self, images: Tensor) -> dict[str, Tensor]:
-        return self.chain(images.contiguous(memory_format=torch.channels_last), self.encoder)
+        return self.chain(images, self.encoder)
 
     def deepest(self, images: Tensor) -> list[Tensor]:
         return list(self.encode(images).values())[-FEATURE_LAYERS:]

@@ -61,7 +61,7 @@ class VggForeground(Foreground):
 
     def responses(self, frames: Tensor, view: View | None) -> Tensor:
         image = ((self.foreground(frames, view).flatten(0, 1) + 1) / 2 - self.mean) / self.std
-        return self.layers(image.contiguous(memory_format=torch.channels_last)).float().unflatten(0, frames.shape[:2])
+        return self.layers(image).float().unflatten(0, frames.shape[:2])
 
     def forward(self, frames: Tensor, view: View | None = None) -> Tensor:
         return (self.responses(frames, view) / self.scales).clamp(max=1) * 2 - 1

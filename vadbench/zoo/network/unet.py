@@ -13,7 +13,7 @@ WIDEST = 8  # Times the first level's width.
 
 
 def stack_frames(images: Tensor) -> Tensor:
-    return images.flatten(1, 2).contiguous(memory_format=torch.channels_last)
+    return images.flatten(1, 2).contiguous()
 
 
 class _Encoder(Encoder):

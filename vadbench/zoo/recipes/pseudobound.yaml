@@ -20,3 +20,4 @@ profiles:
     preset: smoke_training
     method: {frames: 8}
     native: {skip_first: 4, skip_last: 3}
+    pseudo_anomaly: {probability: 0.05}

@@ -4,3 +4,6 @@ about:
   label: PseudoBound (fusion)
   fidelity: approximate
 pseudo_anomaly: {type: fusion, probability: 0.01, form: repel}
+profiles:
+  smoke:
+    pseudo_anomaly: {probability: 0.05}

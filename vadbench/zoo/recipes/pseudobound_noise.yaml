@@ -4,3 +4,6 @@ about:
   label: PseudoBound (noise)
   fidelity: approximate
 pseudo_anomaly: {type: noise, probability: 0.01, form: repel}
+profiles:
+  smoke:
+    pseudo_anomaly: {probability: 0.05}

@@ -4,3 +4,6 @@ about:
   label: PseudoBound (repeat)
   fidelity: approximate
 pseudo_anomaly: {type: repeat_frames, probability: 0.01, form: repel}
+profiles:
+  smoke:
+    pseudo_anomaly: {probability: 0.05}

@@ -1,0 +1,81 @@
+"""A neural method as one ONNX graph, from uint8 windows to scores and error maps."""
+
+import json
+import logging
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.errors import UserError, require_extra
+from vadbench.files import atomic
+from vadbench.registry.catalog import load_plugins
+from vadbench.registry.method import Method
+from vadbench.registry.parts import Memory
+
+INPUT = "frames"
+
+
+class _Graph(nn.Module):
+    def __init__(self, method: Method) -> None:
+        super().__init__()
+        self.method = method
+
+    def forward(self, frames: Tensor) -> tuple[Tensor | None, ...]:
+        scores = self.method.score_windows(frames)
+        return scores.score, scores.error_map, *(scores.cues[cue].clone() for cue in self.method.cues)
+
+
+def export(run_dir: str | Path, out: str | Path, *, plugins: Sequence[str | Path] = ()) -> Path:
+    """Write a run's model as ONNX. Memories that update at test time are frozen."""
+    load_plugins(plugins)
+    folder, out = RunFolder(Path(run_dir)), Path(out)
+    if out.suffix.lower() != ".onnx":
+        raise UserError(f"--out takes a file name that ends in .onnx; got {out}.")
+    method = folder.load_method(torch.device("cpu"))
+    for part in method.components():
+        if isinstance(part, Memory):
+            part.adapts = False
+    with atomic(out) as scratch:
+        write_onnx(method, folder.info().recipe.name, scratch)
+    return out
+
+
+def require_exportable(method: Method, name: str) -> None:
+    if not method.exportable:
+        raise UserError(
+            f"{name} cannot run as ONNX: its scoring is more than a network (classical flow, object boxes or state "
+            "between frames). Use it through `vadbench detect` or `vadbench.load`."
+        )
+    require_extra("onnx", "onnx", "onnxscript", "onnxruntime")
+
+
+def write_onnx(method: Method, name: str, path: Path) -> None:
+    require_exportable(method, name)
+    shape, graph = method.shape, _Graph(method).eval()
+    example = torch.zeros(2, method.window, shape.height, shape.width, shape.channels, dtype=torch.uint8)
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)  # The exporter lists every optional package that it misses.
+    try:
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
+            graph(example[:1])  # Parts make their fixed masks on first use, which must not be traced.
+            program = torch.onnx.export(
+                graph,
+                (example,),
+                input_names=[INPUT],
+                output_names=["score", "error_map", *(f"cue_{cue}" for cue in method.cues)],
+                dynamic_shapes=[{0: torch.export.Dim("batch")}],
+                dynamo=True,
+                verbose=False,
+            )
+    finally:
+        logging.disable(disabled)
+    assert program is not None
+    facts = {"recipe": name, "window": method.window, "lookahead": method.lookahead, **shape.model_dump()}
+    program.model.metadata_props["vadbench"] = json.dumps(facts)
+    program.save(path, external_data=False)

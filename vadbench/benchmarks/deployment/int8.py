@@ -1,0 +1,78 @@
+"""Scoring with 8-bit convolutions under ONNX Runtime, calibrated on training clips."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.deployment.export import INPUT, require_exportable, write_onnx
+from vadbench.errors import UserError
+from vadbench.registry.method import Method, Scores, windows_of
+from vadbench.registry.parts import Memory
+
+CALIBRATION_WINDOWS = 16
+# Convolutions with fewer weights for each output pixel cost little, and the first and last ones, which touch pixels,
+# are among them.
+FEWEST_CHANNELS = 16
+
+
+def require_quantisable(method: Method, name: str, device: torch.device) -> None:
+    require_exportable(method, name)
+    if device.type != "cpu":
+        raise UserError("int8 scoring runs on the CPU. Add --device cpu, or use --precision bf16.")
+    if any(isinstance(part, Memory) and part.adapts for part in method.components()):
+        raise UserError(f"int8 scoring would freeze {name}'s memory. To accept that: --set memory.update_below=0.")
+
+
+def int8_scorer(method: Method, name: str, clips: Sequence[Clip]) -> Callable[[Tensor], Scores]:
+    """A stand-in for `method.score`."""
+    import onnx
+    import onnxruntime
+    from onnxruntime import quantization
+
+    with tempfile.TemporaryDirectory(prefix="vadbench-int8-") as folder:
+        exact, quantised = Path(folder, "exact.onnx"), Path(folder, "int8.onnx")
+        write_onnx(method, name, exact)
+        windows = _calibration_windows(method, clips)
+        quantization.quantize_static(
+            exact,
+            quantised,
+            SimpleNamespace(get_next=lambda: next(windows, None)),
+            op_types_to_quantize=["Conv", "Relu", "MaxPool"],
+            nodes_to_exclude=_narrow_convolutions(onnx.load(exact).graph),
+            per_channel=True,
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+        )
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = torch.get_num_threads()
+        # Without VNNI, the 16-bit sums of 8-bit products can overflow.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        session = onnxruntime.InferenceSession(quantised, options, providers=["CPUExecutionProvider"])
+
+    def score(frames: Tensor) -> Scores:
+        outputs = session.run(None, {INPUT: windows_of(frames, method.window).contiguous().numpy()})
+        score, error_map, *cues = map(torch.from_numpy, outputs)
+        return Scores(score, dict(zip(method.cues, cues, strict=True)), error_map)
+
+    return score
+
+
+def _calibration_windows(method: Method, clips: Sequence[Clip]) -> Iterator[dict[str, np.ndarray]]:
+    for number in range(CALIBRATION_WINDOWS):
+        index, share = divmod((number + 0.5) / CALIBRATION_WINDOWS * len(clips), 1)
+        clip = clips[int(index)]
+        start = int(share * (clip.length - method.window))
+        yield {INPUT: np.stack(list(clip.read(method.shape, start, start + method.window)))[None]}
+
+
+def _narrow_convolutions(graph: Any) -> list[str]:
+    shapes = {weights.name: weights.dims for weights in graph.initializer}
+    convolutions = (node for node in graph.node if node.op_type == "Conv")
+    return [node.name for node in convolutions if min(shapes.get(node.input[1], [0])[:2]) < FEWEST_CHANNELS]

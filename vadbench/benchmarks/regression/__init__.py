@@ -1,0 +1,1 @@
+"""The AUC regression check."""

@@ -1,0 +1,22 @@
+"""The engine that scores test sets."""
+
+from collections.abc import Sequence
+
+import torch
+
+from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.deployment.int8 import int8_scorer, require_quantisable
+from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.scoring.folding import fold_batch_norm
+from vadbench.registry.method import Method
+from vadbench.registry.schema import Recipe
+
+
+def tuned_engine(method: Method, recipe: Recipe, device: torch.device, training_clips: Sequence[Clip]) -> Engine:
+    """Changes the method so that it can only score. The training clips calibrate int8."""
+    fold_batch_norm(method)
+    engine = Engine(method, recipe.scoring, device)
+    if engine.precision == "int8":
+        require_quantisable(method, recipe.name, device)
+        engine.run = int8_scorer(method, recipe.name, training_clips)
+    return engine

@@ -1,0 +1,1 @@
+"""Timing the harness beside the loop that papers' scripts use."""

@@ -1,0 +1,33 @@
+"""How a run's result is printed."""
+
+from typing import TYPE_CHECKING
+
+from vadbench.cli import options
+
+if TYPE_CHECKING:
+    from vadbench.benchmarks.runs.runner import Result
+
+
+def print_result(result: "Result", as_json: bool) -> None:
+    if as_json:
+        options.print_json(result.summary())
+        return
+    record = result.record
+    changes = "".join(f" {key}={value}" for key, value in record.settings.items())
+    print(f"{record.method}{changes}: {record.train} -> {record.test}, profile {record.profile}, seed {record.seed}")
+    for protocol, metrics in record.metrics.items():
+        interval = (
+            "  95% interval {:.1f} to {:.1f}".format(*(100 * end for end in metrics.ci95)) if metrics.ci95 else ""
+        )
+        headline = "  (headline)" if protocol == record.headline else ""
+        print(f"  {protocol:<9} AUC {100 * metrics.auc:5.1f}{interval}{headline}")
+    notes = {
+        "A partial copy of the dataset: not comparable with published figures.": record.partial,
+        "An approximate port of the published method.": record.about.fidelity == "approximate",
+        f"This recipe's defaults were developed on {record.test}'s test set.": record.test in record.about.developed_on,
+        f"The first {record.adaptation_frames} frames of each clip adapted the model and are not counted.": record.shots,
+        "The smoke profile tests the pipeline; its figures say little about the method.": record.profile == "smoke",
+    }
+    for note in (note for note, applies in notes.items() if applies):
+        print(f"  {note}")
+    print(f"  Run folder: {result.run_dir}", flush=True)
