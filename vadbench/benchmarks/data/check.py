@@ -1,14 +1,14 @@
 """Checking a dataset from end to end: what is there, and everything that is wrong with it."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vadbench.benchmarks.data.clips import THREADS, Clip, open_clip
+from vadbench.benchmarks.data.clips import Clip, open_clip
 from vadbench.benchmarks.data.datasets import read_all_labels, read_labels
 from vadbench.benchmarks.data.locate import SPLIT_FOLDERS, Location, Split, locate_any
 from vadbench.benchmarks.data.masks import masks_of
+from vadbench.benchmarks.threads import in_parallel
 from vadbench.errors import UserError
 from vadbench.progress import progress
 from vadbench.registry.schema import FrameShape
@@ -57,8 +57,8 @@ def check_dataset(name_or_dir: str | Path, data_root: str | Path | None = None) 
 
 def _check_split(location: Location, split: Split, findings: Findings) -> list[Clip]:
     paths = location.clips(split)
-    with progress(f"Decoding {split} clips", len(paths)) as advance, ThreadPoolExecutor(THREADS) as pool:
-        outcomes = list(pool.map(lambda path: _decode(path, advance), paths))
+    with progress(f"Decoding {split} clips", len(paths)) as advance:
+        outcomes = in_parallel(lambda path: _decode(path, advance), paths)
     clips = [outcome for outcome in outcomes if isinstance(outcome, Clip)]
     findings.problems += [outcome for outcome in outcomes if isinstance(outcome, str)]
     findings.notes += [

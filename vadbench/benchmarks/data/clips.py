@@ -2,11 +2,9 @@
 
 import hashlib
 import os
-import re
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +13,7 @@ from vadbench.benchmarks.data.names import VIDEO_SUFFIXES, entries, listed
 from vadbench.benchmarks.data.numbering import frame_files, is_image
 from vadbench.benchmarks.data.pixels import convert_frame, decode_image, fit, target_of
 from vadbench.benchmarks.data.video import probe, read_video
+from vadbench.benchmarks.threads import in_parallel
 from vadbench.errors import UserError
 from vadbench.progress import log
 from vadbench.registry.schema import FrameShape
@@ -23,8 +22,9 @@ __all__ = ["Clip", "clip_name", "clip_paths", "convert_frame", "find_clips", "op
 
 # A clip may borrow this share of its frames from their neighbours, and one frame in any case.
 MAX_REPAIRED_SHARE = 0.02
+# Up to so many loose images beside each clip are taken for thumbnails, not for frames.
+MAX_STILLS_A_CLIP = 3
 MASK_FOLDERS = ("test_frame_mask", "test_pixel_mask")
-THREADS = min(8, os.cpu_count() or 1)
 
 
 class Clip(ABC):
@@ -139,8 +139,7 @@ def open_clip(path: str | Path) -> Clip:
 
 
 def open_clips(paths: Sequence[Path]) -> list[Clip]:
-    with ThreadPoolExecutor(THREADS) as pool:
-        return list(pool.map(open_clip, paths))
+    return in_parallel(open_clip, paths)
 
 
 def find_clips(path: str | Path) -> list[Clip]:
@@ -152,12 +151,20 @@ def find_clips(path: str | Path) -> list[Clip]:
 def clip_paths(folder: Path) -> list[Path]:
     """The videos and frame folders directly in a folder, without opening them."""
     found: dict[str, Path] = {}
+    images = 0
     for path in entries(folder):
-        if _is_clip(path):
+        if is_image(path.name) and not path.is_dir():
+            images += 1
+        elif _is_clip(path):
             name = clip_name(path)
             if name in found:
                 raise UserError(f"{found[name]} and {path} are both clip '{name}'. Rename or remove one of them.")
             found[name] = path
+    if found and images > MAX_STILLS_A_CLIP * len(found):
+        raise UserError(
+            f"{folder} holds both {images} images and {listed([path.name for path in found.values()])}. "
+            "If the images are a clip's frames, give them a folder of their own."
+        )
     return list(found.values())
 
 
@@ -165,7 +172,7 @@ def _is_clip(path: Path) -> bool:
     if not path.is_dir():
         # A link to a drive that is not mounted must be named, not skipped.
         return path.suffix.lower() in VIDEO_SUFFIXES or not path.exists()
-    if path.name.lower() in MASK_FOLDERS or re.search(r"_gt$", path.name, re.IGNORECASE):
+    if path.name.lower() in MASK_FOLDERS or path.name.lower().endswith("_gt"):
         return False
     # An empty folder, or one of deeper clips, counts so that it is refused by name. One of notes does not.
     holds_other_files = False

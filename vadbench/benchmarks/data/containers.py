@@ -1,23 +1,35 @@
 """Telling a truncated video file from a whole one whose header overstates its frames."""
 
+import struct
 from pathlib import Path
 from typing import BinaryIO
 
 MATROSKA = b"\x1a\x45\xdf\xa3"
-# AVI, Flash and Windows Media state a duration. Transport and raw streams promise nothing.
-WITH_DURATION = (b"RIFF", b"FLV", b"\x30\x26\xb2\x75")
+ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
+FLV_SIZE = b"\0\x08filesize\0"
+HEAD_BYTES = 4096
+
+
+def is_binary(path: Path) -> bool:
+    """FFmpeg would take text for a playlist, whatever its name, and read the files that it lists."""
+    with path.open("rb") as file:
+        return b"\0" in file.read(HEAD_BYTES)
 
 
 def is_truncated(path: Path, short_of_header: bool) -> bool:
-    """MP4 and Matroska state their size in bytes. For others, go by whether the frames last as long as stated."""
+    """Most containers state their size in bytes, AVI its number of frames, and raw and transport streams nothing."""
     size = path.stat().st_size
     with path.open("rb") as file:
-        head = file.read(8)
-        if head[4:] == b"ftyp":
+        head = file.read(HEAD_BYTES)
+        if head[4:8] == b"ftyp":
             return _mp4_media_end(file, size) > size
         if head.startswith(MATROSKA):
             return _matroska_end(file) > size
-    return short_of_header and head.startswith(WITH_DURATION)
+    if head.startswith(b"FLV") and len(stated := head.partition(FLV_SIZE)[2]) >= 8:
+        return struct.unpack_from(">d", stated)[0] > size
+    if head.startswith(b"\x30\x26\xb2\x75"):
+        return int.from_bytes(head.partition(ASF_PROPERTIES)[2][24:32], "little") > size
+    return short_of_header and head.startswith(b"RIFF")
 
 
 def _mp4_media_end(file: BinaryIO, size: int) -> int:

@@ -39,8 +39,8 @@ def open_dataset(
     name_or_dir: str | Path, data_root: Path | None = None, *, train: bool = True, test: bool = True
 ) -> Dataset:
     """A built-in dataset by name, or the dataset in a folder."""
-    parts: tuple[Part, ...] = (("training",) if train else ()) + (("testing", "labels") if test else ())
-    location = locate(name_or_dir, data_root, parts)
+    wanted: dict[Part, bool] = {"training": train, "testing": test, "labels": test}
+    location = locate(name_or_dir, data_root, tuple(part for part in wanted if wanted[part]))
     test_clips = _open_split(location, "testing") if test else []
     labels = Labels({}, "")
     if test:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +47,7 @@ def _read_range_mat(path: Path) -> list[Ranges]:
     for number, matrix in enumerate(read_cells(path, "gt"), 1):
         if matrix.size and (matrix.ndim != 2 or len(matrix) != 2 or not np.all(np.isfinite(matrix))):
             raise UserError(f"{path}: entry {number} of 'gt' must be a 2xK matrix of first and last abnormal frames.")
-        clips.append(_from_one(matrix.T.tolist() if matrix.size else []))
+        clips.append(_from_one(matrix.T.tolist() if matrix.size else [], f"{path}, entry {number}"))
     return clips
 
 
@@ -62,7 +62,7 @@ def _read_ucsd_script(path: Path) -> list[Ranges]:
         items = [item.split(":") for item in ":".join(map(str.strip, value.split(":"))).replace(",", " ").split()]
         if not all(len(item) <= 2 and re.fullmatch(r"[0-9]{1,9}", end) for item in items for end in item):
             raise UserError(f"{path}, line {number}: expected ranges such as [5:90, 140:200], found '{value:.60}'.")
-        clips.append(_from_one((int(item[0]), int(item[-1])) for item in items))
+        clips.append(_from_one([(int(item[0]), int(item[-1])) for item in items], f"{path}, line {number}"))
     return clips
 
 
@@ -91,8 +91,11 @@ def read_avenue_masks(folder: Path) -> dict[str, np.ndarray]:
 def _frames_with_a_mask(path: Path) -> np.ndarray:
     # The masks unpack to 3.5 GB, so what they come to is cached under their contents' hash.
     key = hashlib.sha256(path.read_bytes()).hexdigest()
-    return np.array(remembered(key, lambda: [bool(mask.any()) for mask in read_cells(path, "volLabel")]), bool)
+    return np.array(remembered("masks", key, lambda: [bool(mask.any()) for mask in read_cells(path, "volLabel")]), bool)
 
 
-def _from_one(ranges: Iterable[Iterable[float]]) -> Ranges:
+def _from_one(ranges: Sequence[Sequence[float]], where: str) -> Ranges:
+    for first, last in ranges:
+        if not 1 <= first <= last:
+            raise UserError(f"{where}: {first} to {last} is not a range. Frames in this file count from 1.")
     return [(int(first) - 1, int(last) - 1) for first, last in ranges]

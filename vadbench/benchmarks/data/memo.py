@@ -9,9 +9,9 @@ from vadbench import __version__
 from vadbench.files import cache_folder, digest, write_text
 
 
-def remembered(key: str, learn: Callable[[], object]) -> Any:
+def remembered(topic: str, key: str, learn: Callable[[], object]) -> Any:
     """The JSON value that `learn` gives. `key` must change whenever that could."""
-    path = cache_folder() / "facts" / f"{digest(__version__, key)}.json"
+    path = cache_folder() / "facts" / f"{topic}-{digest(__version__, key)}.json"
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
     value = learn()

@@ -32,7 +32,7 @@ class Benchmark:
 
     def lacks_training(self, lengths: Sequence[int]) -> bool:
         # Tools that extract frames differ by a frame or so at the end of a video.
-        return len(lengths) < self.train_clips or sum(lengths) < self.train_frames - self.train_clips
+        return len(lengths) != self.train_clips or sum(lengths) < self.train_frames - self.train_clips
 
     def label_path(self, folder: Path, *, beside: bool = True) -> Path | None:
         """`beside` also allows labels that were unpacked next to the folder."""

@@ -20,6 +20,8 @@ MAX_ROWS_ABOVE_HEADER = 50
 SEPARATORS = ",;\t| "
 CLIP_HEADINGS = ("clip", "clip name", "clip id", "video", "video name", "video id")
 
+# Put after the last row, where an open quote would swallow it.
+_END = "\uffff"
 _FORMULA = r"['=+\-@\t\r]"
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}(\1[0-9]{3})*")
 _GROUP_SPACE = re.compile(r"(?<=[0-9])[ '\u2019\u00a0\u202f](?=[0-9]{3}(?![0-9]))")
@@ -75,14 +77,11 @@ class Table:
     def frame_number(self, column: str, row: int) -> int:
         cell = self.columns[column][row]
         digits = _GROUP_SPACE.sub("", cell)
-        if grouped := _GROUPED.fullmatch(digits):
+        if _GROUPED.fullmatch(digits):
             # 1.000 is one or a thousand. Only where commas separate the cells is the point surely a decimal point.
-            is_decimal = self.separator == "," and grouped[1] == "."
-            if self.separator != "," or is_decimal:
-                if not (is_decimal and digits.endswith(".000")):
-                    raise self._refusal(column, row, "is ambiguous. Write frame numbers as plain digits")
-            else:
-                digits = digits.replace(",", "")
+            if self.separator != ",":
+                raise self._refusal(column, row, "is ambiguous. Write frame numbers as plain digits")
+            digits = digits.replace(",", "")
         number = _number(digits.replace(",", "."))
         if number is None or not 0 <= number <= MAX_FRAME_NUMBER or number % 1:
             raise self._refusal(column, row, f"is not a frame number: a whole number from 0 to {MAX_FRAME_NUMBER:,}")
@@ -163,7 +162,12 @@ def _body(path: Path, text: str, separator: str, first: int, header: list[str], 
     table = Table(path, separator, [], {column: [] for column in positions})
     wanted = [(table.columns[column].append, position) for column, position in positions.items()]
     width = len(header)
-    for line, cells in _rows(text, separator):
+    for line, cells in _rows(f"{text}\n{_END}", separator):
+        if cells[-1].endswith(_END):
+            if cells != [_END]:
+                opened = table.lines[-1] if table.lines else first
+                raise UserError(f"{path}: a quote opens after line {opened} and is never closed.")
+            break
         if line <= first or cells == header:  # Files joined end to end repeat the header.
             continue
         if len(cells) != width:
@@ -172,7 +176,7 @@ def _body(path: Path, text: str, separator: str, first: int, header: list[str], 
                     f"{path}, line {line} has {len(cells)} cells, and the header has {width}. "
                     f"Put quotes around a value that holds {separator!r}, such as one with a decimal comma."
                 )
-            if cells[0].startswith("#") and len(cells) == 1:
+            if cells[0].startswith(("#", "```")) and len(cells) == 1:
                 continue
             cells += [""] * (width - len(cells))
         table.lines.append(line)

@@ -49,7 +49,7 @@ def write_synthetic(folder: Path) -> None:
             name = f"{number:02}"
             masks = _write_clip(scratch / "testing" / name, 100 + number, length, (event, passing))
             np.save(mask_folder / f"{name}.npy", masks)
-            rows += [f"{name},{start},{end}" for start, end in spans(masks.any(axis=(1, 2)))]
+            rows += [f"{name},{start},{end}" for start, end in spans(masks.max(axis=(1, 2)) > 0)]
         (scratch / "labels.csv").write_text("\n".join(rows) + "\n", encoding="utf-8")
         scratch.rename(folder)
 

@@ -15,11 +15,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vadbench.benchmarks.data.containers import is_truncated
+from vadbench.benchmarks.data.containers import is_binary, is_truncated
 from vadbench.benchmarks.data.memo import remembered
 from vadbench.benchmarks.data.pixels import check_size
 from vadbench.errors import UserError
 from vadbench.files import digest
+from vadbench.progress import log
 
 # Containers with an index. Seeks in the others land on the wrong frame.
 INDEXED_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"})
@@ -32,6 +33,7 @@ class VideoFacts:
     size: tuple[int, int]
     fps: float | None
     seekable: bool
+    stated: int  # The header's count or the number of packets, whichever is higher.
 
 
 def probe(path: Path) -> VideoFacts:
@@ -39,25 +41,32 @@ def probe(path: Path) -> VideoFacts:
     stat = path.stat()
     # The time of the last change, unlike the modification time, cannot be set back.
     key = digest(str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino, cv2.__version__)
-    length, size, fps, seekable = remembered(key, lambda: astuple(_examine(path)))
-    return VideoFacts(length, (size[0], size[1]), fps, seekable)
+    length, size, fps, seekable, stated = remembered("video", key, lambda: astuple(_examine(path)))
+    if length < stated:
+        causes = "a variable frame rate, longer audio or a lossless cut explains that; otherwise frames are lost"
+        log.warning("%s: %d frames read where the file suggests %d (%s).", path, length, stated, causes)
+    return VideoFacts(length, (size[0], size[1]), fps, seekable, stated)
 
 
 def _examine(path: Path) -> VideoFacts:
+    if not is_binary(path):
+        raise _no_video(path)
     with _capture(path) as capture:
         promised, fps = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
         check_size((int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)), int(capture.get(cv2.CAP_PROP_FRAME_WIDTH))), path)
         decoded, first = capture.read()
         if not decoded:
             raise _no_video(path)
-        times = _packet_times(path)
+        with _capture(path, cv2.CAP_PROP_FORMAT, -1) as packets:
+            times = _times(packets)
         steady = len(times) == promised and bool(np.all(np.abs(np.diff(times) * fps - 1) < 0.5))
         seekable = steady and path.suffix.lower() in INDEXED_SUFFIXES and _ends_at(capture, promised)
-    length = promised if seekable else _count_frames(path, len(times), promised)
+    length = promised if seekable else _count_frames(path, times, fps)
     short_of_header = length < promised and (len(times) == 0 or times[-1] * fps + 1.5 < promised)
     if is_truncated(path, short_of_header):
         raise _ends_early(path, length, promised)
-    return VideoFacts(length, first.shape[:2], fps if math.isfinite(fps) and fps > 0 else None, seekable)
+    known_fps = fps if math.isfinite(fps) and fps > 0 else None
+    return VideoFacts(length, first.shape[:2], known_fps, seekable, max(promised, len(times)))
 
 
 def read_video(path: Path, facts: VideoFacts, start: int, stop: int) -> Iterator[np.ndarray]:
@@ -91,12 +100,11 @@ def _capture(path: Path, *settings: int) -> Iterator[cv2.VideoCapture]:
         capture.release()
 
 
-def _packet_times(path: Path) -> np.ndarray:
-    """When each packet is shown, in seconds, ascending."""
+def _times(capture: cv2.VideoCapture) -> np.ndarray:
+    """When each remaining frame or packet is shown, in seconds, ascending."""
     times = []
-    with _capture(path, cv2.CAP_PROP_FORMAT, -1) as packets:
-        while packets.grab():
-            times.append(packets.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+    while capture.grab():
+        times.append(capture.get(cv2.CAP_PROP_POS_MSEC) / 1000)
     return np.sort(times)
 
 
@@ -105,14 +113,19 @@ def _ends_at(capture: cv2.VideoCapture, length: int) -> bool:
     return capture.get(cv2.CAP_PROP_POS_FRAMES) == length - 1 and capture.grab() and not capture.grab()
 
 
-def _count_frames(path: Path, packets: int, promised: int) -> int:
+def _count_frames(path: Path, packet_times: np.ndarray, fps: float) -> int:
+    """Frames may be absent at either end, where a lossless cut hides them, but not in between."""
     with _capture(path) as capture:
-        length = 0
-        while capture.grab():
-            length += 1
+        times = _times(capture)
+        length, packets = len(times), len(packet_times)
         # A damaged packet looks like the end, except that frames follow it.
-        if any(capture.grab() for _ in range(packets - length)):
-            raise _ends_early(path, length, promised)
+        goes_on = any(capture.grab() for _ in range(packets - length))
+    has_holes = False
+    if 0 < length < packets and abs(2 * length - packets) > 1:  # Interlaced video can have two packets a frame.
+        longest_unbroken = np.max(packet_times[length - 1 :] - packet_times[: packets - length + 1])
+        has_holes = (np.ptp(times) - longest_unbroken) * fps > 0.5
+    if goes_on or has_holes:
+        raise _ends_early(path, length, packets)
     return length
 
 
@@ -122,5 +135,5 @@ def _no_video(path: Path) -> UserError:
 
 
 def _ends_early(path: Path, read: int, promised: int) -> UserError:
-    of = f" of the {promised} that its header gives" if promised > read else ""
+    of = f" of {promised}" if promised > read else ""
     return UserError(f"{path} is damaged or ends early: {read} frames read{of}. {REPAIR}")

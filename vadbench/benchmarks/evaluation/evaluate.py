@@ -112,7 +112,7 @@ def _match(foreign: ForeignScores, location: Location, skip_first: int) -> tuple
 
 def _write_result(name: str, out: Path, scored: _Scored, steps: Native) -> Path:
     labels = scored.labels
-    contents = hashlib.sha256(np.concatenate([columns[SCORE] for columns in scored.scores.values()])).hexdigest()
+    contents = hashlib.sha256(np.concatenate([columns[SCORE] for columns in scored.scores.values()]).data).hexdigest()
     recipe_hash = digest(name, steps.model_dump(), contents)
     identity = digest(recipe_hash, labels.labels_hash)[:8]
     folder = out / f"{slug(name)}-{slug(scored.location.name)}-{EXTERNAL_PROFILE}-{identity}"

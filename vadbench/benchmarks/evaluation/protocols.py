@@ -7,6 +7,7 @@ from vadbench.errors import UserError, unknown
 from vadbench.registry.schema import PROTOCOLS, Native, Protocol
 
 PerClip = dict[str, np.ndarray]
+NORMALIZE = {"standard": "clip", "online": "none"}
 
 
 def apply_protocol(
@@ -20,7 +21,7 @@ def apply_protocol(
     """The processed scores and the labels of the frames that count, for each labelled clip."""
     if protocol not in PROTOCOLS:
         raise unknown("protocol", protocol, PROTOCOLS)
-    steps = native if protocol == "native" else Native(normalize="clip" if protocol == "standard" else "none")
+    steps = native if protocol == "native" else Native.model_validate({"normalize": NORMALIZE[protocol]})
     processed, kept_labels = {}, {}
     for clip, flags in labels.items():
         columns = _columns(clip, scores, len(flags), steps)

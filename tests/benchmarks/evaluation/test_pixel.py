@@ -1,0 +1,56 @@
+import math
+import shutil
+
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from tests.support import layouts
+from vadbench.benchmarks.data.datasets import open_dataset
+from vadbench.benchmarks.evaluation.pixel import MaskSource, PixelMeter, find_masks
+from vadbench.errors import UserError
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1, 1e20])
+@pytest.mark.parametrize("size", [(12, 18), (4, 6), (24, 36), (24, 6), (8, 12), (16, 27), (1, 1)])
+def test_figures_match_a_plain_calculation_on_enlarged_maps(tmp_path, scale, size):
+    random = np.random.default_rng(0)
+    masks = np.zeros((30, 12, 18), np.uint8)
+    for mask in masks[10:]:
+        mask[random.integers(5) : random.integers(6, 12), random.integers(8) : random.integers(9, 18)] = 255
+    maps = (scale * random.random((30, *size)) * np.linspace(1, 3, 30)[:, None, None]).astype(np.float32)
+    np.save(tmp_path / "a.npy", masks)
+    meter = PixelMeter({"a": MaskSource(tmp_path / "a.npy", 30)})
+    meter.add("a", 0, maps[:7])
+    meter.add("has no masks", 0, maps)
+    meter.add("a", 7, maps[7:])
+
+    height, width = math.lcm(12, size[0]), math.lcm(18, size[1])
+    maps, masks = (a.repeat(height // a.shape[1], 1).repeat(width // a.shape[2], 2) for a in (maps, masks > 0))
+    levels = [
+        np.sort(values[mask])[-math.ceil(mask.sum() * 2 / 5)] if mask.any() else values.max()
+        for values, mask in zip(maps, masks, strict=True)
+    ]
+    result = meter.result()
+    assert result.ucsd_auc == pytest.approx(roc_auc_score(masks.any(axis=(1, 2)), levels))
+    assert result.auroc == pytest.approx(roc_auc_score(masks.ravel(), maps.ravel()), abs=1e-4)
+    assert result.clips == 1
+
+
+def test_without_masks_there_is_no_result():
+    assert PixelMeter({}).result() is None
+
+
+def test_masks_come_from_the_benchmarks_own_folder_in_the_official_archive(tmp_path, data_root):
+    layouts.community(tmp_path / "root/ped2", "ped2", data_root, training="videos", testing="videos")
+    dataset = open_dataset("ped2", tmp_path / "root")
+    archive = tmp_path / "elsewhere/UCSD_Anomaly_Dataset.v1p2"
+    layouts.Writer().frames(archive / "UCSDped1/Test/Test001_gt", np.zeros(180), "{:03}.bmp")
+    with pytest.raises(UserError, match="no pixel masks for ped2"):
+        find_masks(dataset, archive.parent)
+    layouts.Writer().frames(archive / "UCSDped2/Test/Test002_gt", np.zeros(180), "frame{:03}.bmp", first=1)
+    layouts.Writer().frames(archive / "UCSDped2/Test/Test003_gt", np.zeros(149), "{:03}.bmp")  # One short.
+    assert find_masks(dataset) == {}
+    assert list(find_masks(dataset, archive.parent)) == ["02"]
+    shutil.move(archive, tmp_path / "root")
+    assert list(find_masks(dataset)) == ["02"]
