@@ -130,6 +130,14 @@ def test_an_excerpt_with_its_own_label_file_runs_and_is_marked(tmp_path):
     assert [clip.abnormal for clip in dataset.labels.ranges()] == [[(10, 19)], []]
 
 
+def test_shanghaitechs_layout_alone_does_not_make_a_folder_shanghaitech(tmp_path):
+    (layouts.own(tmp_path) / "labels.csv").unlink()
+    (tmp_path / "testing/test_frame_mask").mkdir()
+    np.save(tmp_path / "testing/test_frame_mask/01.npy", np.zeros(30))
+    with pytest.raises(DatasetMissing, match=r"has no labels\.csv"):
+        open_dataset(tmp_path)
+
+
 def test_a_split_that_is_not_asked_for_is_not_needed(tmp_path):
     shutil.rmtree(layouts.own(tmp_path / "a") / "training")
     assert open_dataset(tmp_path / "a", train=False).train == []

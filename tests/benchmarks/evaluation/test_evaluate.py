@@ -67,6 +67,12 @@ def test_a_label_file_alone_is_enough(tmp_path, data_root):
     assert (result.auc, result.frames, result.partial) == (1, 15324, False)
 
 
+def test_avenue_mat_wins_over_masks_that_lie_higher_up_as_in_a_run(tmp_path, data_root):
+    shutil.copy(data_root / "Avenue/avenue.mat", layouts.official(tmp_path, "avenue", data_root))
+    result = vadbench.evaluate(np.arange(15324), "avenue", data_root=tmp_path)
+    assert result.label_source == open_dataset("avenue", tmp_path, train=False).labels.source == "avenue.mat"
+
+
 def test_scores_cover_all_clips_or_those_of_a_partial_copy(data_root):
     labels = layouts.real_labels("ped1", data_root)
     odd = dict(list(labels.items())[::2])

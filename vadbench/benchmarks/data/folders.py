@@ -18,7 +18,8 @@ def building(target: Path) -> Iterator[Path]:
     """
     locks = cache_folder() / "locks"
     locks.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(PARTIAL_PREFIX + target.name)
+    # Someone with another cache folder does not share the lock, and so must not share the scratch folder.
+    scratch = target.with_name(f"{PARTIAL_PREFIX}{digest(target.name, str(locks.resolve()))}")
     with FileLock(locks / f"{digest(str(target.resolve()))}.lock"):
         shutil.rmtree(scratch, ignore_errors=True)
         scratch.mkdir(parents=True)

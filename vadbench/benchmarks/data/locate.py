@@ -116,6 +116,14 @@ def locate_any(name_or_dir: str | Path, data_root: str | Path | None) -> tuple[L
         return error.location, error.lacking
 
 
+def locate_labels(name_or_dir: str | Path, data_root: str | Path | None) -> Location:
+    """The copy that a run would test on, or else one that holds labels alone."""
+    try:
+        return locate(name_or_dir, data_root, ("testing", "labels"))
+    except DatasetIncomplete:
+        return locate(name_or_dir, data_root, ("labels",))
+
+
 def _in_folder(start: Path, parts: tuple[Part, ...]) -> Location:
     found = _search(start, parts, _identify)
     if found is None:
@@ -195,7 +203,7 @@ def _identify(folder: Path) -> Location | None:
 
 def _benchmark_in(folder: Path) -> Benchmark | None:
     """The benchmark whose own label file lies in a folder of any name."""
-    found = [benchmark for benchmark in BENCHMARKS.values() if benchmark.label_path(folder, beside=False)]
+    found = [benchmark for benchmark in BENCHMARKS.values() if benchmark.is_labelled_in(folder)]
     return found[0] if len(found) == 1 else None
 
 

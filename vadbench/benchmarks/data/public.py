@@ -9,7 +9,7 @@ import numpy as np
 
 from vadbench.benchmarks.data import label_files
 from vadbench.benchmarks.data.labels import Labels, flags_of
-from vadbench.benchmarks.data.names import ClipNames, descend, natural_order
+from vadbench.benchmarks.data.names import ClipNames, descend, entries, natural_order
 from vadbench.errors import UserError
 
 UCSD_FOLDER = "UCSD_Anomaly_Dataset.v1p2"
@@ -33,6 +33,13 @@ class Benchmark:
     def lacks_training(self, lengths: Sequence[int]) -> bool:
         # Tools that extract frames differ by a frame or so at the end of a video.
         return len(lengths) != self.train_clips or sum(lengths) < self.train_frames - self.train_clips
+
+    def is_labelled_in(self, folder: Path) -> bool:
+        path = self.label_path(folder, beside=False)
+        if path is None or not self.has_scenes:
+            return path is not None
+        # Other datasets borrow ShanghaiTech's layout, but not its clip names.
+        return any(re.fullmatch(r"[0-9]{2}_[0-9]{4}", mask.stem) for mask in entries(path))
 
     def label_path(self, folder: Path, *, beside: bool = True) -> Path | None:
         """`beside` also allows labels that were unpacked next to the folder."""

@@ -8,14 +8,16 @@ import cv2
 import numpy as np
 
 HEIGHT, WIDTH = 96, 128
-Event = Literal["fast_car", "runner", "wrong_way", "unfamiliar"]
+Event = Literal["fast_car", "runners", "wrong_way", "cart", "parked_cart"]
+Shape = Literal["car", "walker", "cart"]
 Colour = tuple[int, int, int]
 
 # The height of each lane's middle, and the direction of its traffic.
 LANES = ((46, -1), (76, 1))
 PAVEMENT = 21
 CAR_SPEED, WALKING_SPEED = (0.9, 1.2), (0.35, 0.6)
-PAINTS: tuple[Colour, ...] = ((150, 120, 95), (135, 140, 140), (90, 95, 150), (105, 135, 105))
+PAINTS: tuple[Colour, ...] = ((150, 120, 95), (165, 170, 170), (90, 95, 150), (105, 135, 105))
+YELLOW = (40, 215, 240)
 _SUBPIXEL_BITS = 4
 
 
@@ -23,15 +25,16 @@ _SUBPIXEL_BITS = 4
 class Mover:
     """Something that crosses the picture at a steady speed, in pixels a frame."""
 
-    shape: Literal["car", "walker", "cart"]
+    shape: Shape
     x: float  # At frame 0.
     y: float
     speed: float
     colour: Colour
+    appears: int = 0
 
     def draw(self, canvas: np.ndarray, frame: int, *, as_mask: bool = False) -> None:
         x = self.x + self.speed * frame
-        if not -20 < x < WIDTH + 20:
+        if frame < self.appears or not -20 < x < WIDTH + 20:
             return
         for left, top, right, bottom, colour in self._boxes():
             corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)]) + np.array([x, self.y])
@@ -50,10 +53,10 @@ class Mover:
 
 
 def film(seed: int, length: int, event: tuple[Event, int] | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """BGR frames and their masks. `event` is what is abnormal, and the frame at which it passes the middle."""
+    """BGR frames and their masks. `event` is what is abnormal, and the frame at which it is in the middle."""
     random = np.random.default_rng(seed)
     normal = _traffic(random, length)
-    abnormal = [_intruder(random, *event)] if event else []
+    abnormal = _intruders(*event) if event else []
     background = _background()
     # Sensor noise is cut from one sheet: drawing it anew would take longer than all the rest.
     noise = random.integers(0, 3, (2 * HEIGHT, WIDTH, 3), np.uint8)
@@ -69,18 +72,17 @@ def film(seed: int, length: int, event: tuple[Event, int] | None = None) -> Iter
 
 def _background() -> np.ndarray:
     picture = np.full((HEIGHT, WIDTH, 3), (88, 86, 84), np.uint8)
-    picture[:9], picture[9:33], picture[90:] = (95, 105, 135), (140, 145, 148), (80, 125, 90)
-    picture[33] = picture[89] = 170
+    picture[:9], picture[9:33], picture[90:] = (112, 116, 124), (130, 132, 134), (104, 118, 106)
     for left in range(4, WIDTH, 20):
-        picture[2:7, left : left + 8] = (135, 115, 90)
-        picture[60:62, left : left + 10] = 175
-    return cv2.GaussianBlur(picture, (0, 0), 0.8)
+        picture[2:7, left : left + 8] = (120, 108, 100)
+        picture[60:62, left : left + 10] = 135
+    return cv2.GaussianBlur(picture, (0, 0), 1.2)
 
 
 def _traffic(random: np.random.Generator, length: int) -> list[Mover]:
     """Uneven streams, so that the amount of motion alone does not give an event away."""
     movers = []
-    streams: list[tuple[Literal["car", "walker"], int, int, tuple[float, float]]] = [
+    streams: list[tuple[Shape, int, int, tuple[float, float]]] = [
         *(("car", y, direction, CAR_SPEED) for y, direction in LANES),
         ("walker", PAVEMENT - 3, -1, WALKING_SPEED),
         ("walker", PAVEMENT + 3, 1, WALKING_SPEED),
@@ -95,19 +97,19 @@ def _traffic(random: np.random.Generator, length: int) -> list[Mover]:
     return movers
 
 
-def _intruder(random: np.random.Generator, event: Event, passing: int) -> Mover:
-    y, direction = LANES[random.integers(len(LANES))]
-    overtaking = y + 7 * -direction
-    shape: Literal["car", "walker", "cart"]
-    if event == "fast_car":
-        shape, y, speed, colour = "car", overtaking, 4.5 * direction, _paint(random)
-    elif event == "runner":
-        shape, y, speed, colour = "walker", PAVEMENT, 4.0 * direction, PAINTS[2]
-    elif event == "wrong_way":
-        shape, y, speed, colour = "car", overtaking, -1.3 * direction, _paint(random)
-    else:
-        shape, y, speed, colour = "cart", PAVEMENT, 0.6 * direction, (40, 215, 240)
-    return Mover(shape, WIDTH / 2 - speed * passing, y, speed, colour)
+def _intruders(event: Event, passing: int) -> list[Mover]:
+    def crossing(shape: Shape, y: float, speed: float, colour: Colour, behind: float = 0) -> Mover:
+        return Mover(shape, WIDTH / 2 - speed * (passing + behind), y, speed, colour)
+
+    (upper, leftwards), (lower, rightwards) = LANES
+    # Fast and wrong-way traffic looks like any other; only the cart has a shape and colours of its own.
+    return {
+        "fast_car": [crossing("car", lower - 8, 4.5 * rightwards, PAINTS[1])],
+        "wrong_way": [crossing("car", upper + 8, -1.8 * leftwards, PAINTS[1])],
+        "runners": [crossing("walker", PAVEMENT + 3 * n, -4.0, PAINTS[2], behind=n) for n in (-1, 0, 1)],
+        "cart": [crossing("cart", PAVEMENT, 0.8, YELLOW)],
+        "parked_cart": [Mover("cart", WIDTH / 2, PAVEMENT, 0, YELLOW, appears=passing)],
+    }[event]
 
 
 def _paint(random: np.random.Generator) -> Colour:

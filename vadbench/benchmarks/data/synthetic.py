@@ -12,15 +12,15 @@ from vadbench.errors import UserError
 from vadbench.files import cache_folder, digest
 
 TRAINING_LENGTHS = (80, 72, 88, 64, 80, 96, 72, 88)
-# Each clip's length, its event, and the frame at which that passes the middle of the picture. Events lie early as
+# Each clip's length, its event, and the frame at which that is in the middle of the picture. Events lie early as
 # often as late, so a frame's place in its clip says little.
 TEST_CLIPS: tuple[tuple[int, street.Event, int], ...] = (
-    (90, "fast_car", 22),
-    (80, "unfamiliar", 168),
-    (84, "wrong_way", -20),
-    (88, "runner", 62),
-    (76, "unfamiliar", -90),
-    (96, "fast_car", 70),
+    (90, "fast_car", 30),
+    (80, "parked_cart", 42),
+    (84, "wrong_way", -4),
+    (88, "runners", 62),
+    (76, "cart", -60),
+    (96, "parked_cart", 50),
 )
 
 

@@ -12,7 +12,7 @@ from vadbench import __version__
 from vadbench.benchmarks.data.clips import clip_name, open_clips
 from vadbench.benchmarks.data.datasets import read_all_labels, read_labels
 from vadbench.benchmarks.data.labels import Labels
-from vadbench.benchmarks.data.locate import Location, locate
+from vadbench.benchmarks.data.locate import Location, locate_labels
 from vadbench.benchmarks.data.names import clip_key, listed
 from vadbench.benchmarks.evaluation.foreign import ForeignScores, ScoreSource, read_foreign
 from vadbench.benchmarks.evaluation.metrics import measure, measure_protocols
@@ -71,7 +71,7 @@ def evaluate(
     if name is not None and not name.strip():
         raise UserError("The name is empty. Give the name that tables should show.")
     steps = validate(Native, {"normalize": normalize, "smooth": smooth, "skip_first": skip_first}, "eval")
-    location = locate(dataset, data_root, ("labels",))
+    location = locate_labels(dataset, data_root)
     labels, values = _match(read_foreign(scores), location, steps.skip_first)
     labels.require_both_classes()
     scored = _Scored(location, labels, {clip: {SCORE: SIGNS[higher] * values[clip]} for clip in labels.frames})
