@@ -56,3 +56,25 @@ def cli(capsys):
         return Outcome(stop.value.code or 0, *capsys.readouterr())
 
     return invoke
+
+
+@pytest.fixture(scope="session")
+def tiny_dataset(tmp_path_factory):
+    """Shared by all tests: do not change it."""
+    from tests.support.tiny import write_dataset
+
+    return write_dataset(tmp_path_factory.mktemp("data") / "street")
+
+
+@pytest.fixture
+def run_tiny(tiny_dataset, tmp_path):
+    """`vadbench.run` at the smallest size, giving its one result."""
+    import vadbench
+    from tests.support.tiny import TINY
+
+    def run(method="blur_memory", dataset=tiny_dataset, settings=None, **options):
+        options = {"profile": "smoke", "out": tmp_path / "runs", "device": "cpu", **options}
+        (result,) = vadbench.run(method, dataset, settings={**TINY, **(settings or {})}, **options)
+        return result
+
+    return run

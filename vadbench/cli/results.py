@@ -24,9 +24,9 @@ def print_result(result: "Result", as_json: bool) -> None:
     notes = {
         "A partial copy of the dataset: not comparable with published figures.": record.partial,
         "An approximate port of the published method.": record.about.fidelity == "approximate",
-        f"This recipe's defaults were developed on {record.test}'s test set.": record.test in record.about.developed_on,
-        f"The first {record.adaptation_frames} frames of each clip adapted the model and are not counted.": record.shots,
-        "The smoke profile tests the pipeline; its figures say little about the method.": record.profile == "smoke",
+        f"The recipe was developed on {record.test}'s test set.": record.test in record.about.developed_on,
+        f"The first {record.adaptation_frames} frames of each clip adapt the model and do not count.": record.shots,
+        "The smoke profile tests the pipeline, not the method.": record.profile == "smoke",
     }
     for note in (note for note, applies in notes.items() if applies):
         print(f"  {note}")

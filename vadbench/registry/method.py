@@ -100,7 +100,7 @@ class Component(nn.Module):
     and `--set` give, checked and converted by their annotations.
     """
 
-    kind: ClassVar[str]
+    kind: ClassVar[str] = ""
     # Defaults for the smaller profiles, so that a part swapped in by name suits the profile.
     profiles: ClassVar[dict[str, dict[str, Any]]] = {}
     # Settings that training never reads: changing one reuses trained weights.
@@ -171,7 +171,9 @@ class Method(Component):
         return [module for module in reversed(list(self.modules())) if isinstance(module, Component)]
 
     def trained_parameters(self) -> int:
-        return sum(weight.numel() for weight in self.parameters() if weight.requires_grad)
+        """The size of the model as papers count it: without frozen parts, and without the critics of its losses."""
+        critics = {weight for part in self.components() if part.kind == "loss" for weight in part.parameters()}
+        return sum(weight.numel() for weight in self.parameters() if weight.requires_grad and weight not in critics)
 
     def costly_source(self) -> Component | None:
         """The part behind `derive`, if its output is worth computing once and caching."""

@@ -53,6 +53,8 @@ class Training(Settings):
     schedule: Literal["constant", "cosine", "cosine_by_epoch", "drop"] = "constant"
     warmup: NonNegativeInt = 0
     drop_at: NonNegativeInt = 0
+    # From this share of the steps on, batch normalisation keeps its statistics, as it will at test time.
+    freeze_norm_at: Fraction = 1.0
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     compile: bool = False
     # Train on an evenly spread sample of at most this many frames.

@@ -4,8 +4,8 @@ import json
 import logging
 import sys
 import warnings
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 
 import torch
@@ -55,26 +55,33 @@ def require_exportable(method: Method, name: str) -> None:
     require_extra("onnx", "onnx", "onnxscript", "onnxruntime")
 
 
+@contextmanager
+def quietly() -> Iterator[None]:
+    """The ONNX tools print advice that is meant for their own users."""
+    disabled = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
+            yield
+    finally:
+        logging.disable(disabled)
+
+
 def write_onnx(method: Method, name: str, path: Path) -> None:
     require_exportable(method, name)
     shape, graph = method.shape, _Graph(method).eval()
     example = torch.zeros(2, method.window, shape.height, shape.width, shape.channels, dtype=torch.uint8)
-    disabled = logging.root.manager.disable
-    logging.disable(logging.WARNING)  # The exporter lists every optional package that it misses.
-    try:
-        with torch.no_grad(), warnings.catch_warnings(action="ignore"), redirect_stdout(sys.stderr):
-            graph(example[:1])  # Parts make their fixed masks on first use, which must not be traced.
-            program = torch.onnx.export(
-                graph,
-                (example,),
-                input_names=[INPUT],
-                output_names=["score", "error_map", *(f"cue_{cue}" for cue in method.cues)],
-                dynamic_shapes=[{0: torch.export.Dim("batch")}],
-                dynamo=True,
-                verbose=False,
-            )
-    finally:
-        logging.disable(disabled)
+    with torch.no_grad(), quietly():
+        graph(example[:1])  # Parts make their fixed masks on first use, which must not be traced.
+        program = torch.onnx.export(
+            graph,
+            (example,),
+            input_names=[INPUT],
+            output_names=["score", "error_map", *(f"cue_{cue}" for cue in method.cues)],
+            dynamic_shapes=[{0: torch.export.Dim("batch")}],
+            dynamo=True,
+            verbose=False,
+        )
     assert program is not None
     facts = {"recipe": name, "window": method.window, "lookahead": method.lookahead, **shape.model_dump()}
     program.model.metadata_props["vadbench"] = json.dumps(facts)

@@ -11,14 +11,14 @@ import torch
 from torch import Tensor
 
 from vadbench.benchmarks.data.clips import Clip
-from vadbench.benchmarks.deployment.export import INPUT, require_exportable, write_onnx
+from vadbench.benchmarks.deployment.export import INPUT, quietly, require_exportable, write_onnx
 from vadbench.errors import UserError
 from vadbench.registry.method import Method, Scores, windows_of
 from vadbench.registry.parts import Memory
 
 CALIBRATION_WINDOWS = 16
-# Convolutions with fewer weights for each output pixel cost little, and the first and last ones, which touch pixels,
-# are among them.
+OPERATORS = ["Conv", "Relu", "MaxPool", "Concat", "Add", "Mul", "GlobalAveragePool"]
+# Narrower layers cost little, and the first and last, which touch pixels and need their precision, are among them.
 FEWEST_CHANNELS = 16
 
 
@@ -39,21 +39,27 @@ def int8_scorer(method: Method, name: str, clips: Sequence[Clip]) -> Callable[[T
     with tempfile.TemporaryDirectory(prefix="vadbench-int8-") as folder:
         exact, quantised = Path(folder, "exact.onnx"), Path(folder, "int8.onnx")
         write_onnx(method, name, exact)
+        wide = _wide_nodes(onnx.load(exact).graph)
+        if not wide:
+            raise UserError(
+                f"{name} has no layer of {FEWEST_CHANNELS} channels or more for int8 to speed up. Use fp32."
+            )
         windows = _calibration_windows(method, clips)
-        quantization.quantize_static(
-            exact,
-            quantised,
-            SimpleNamespace(get_next=lambda: next(windows, None)),
-            op_types_to_quantize=["Conv", "Relu", "MaxPool"],
-            nodes_to_exclude=_narrow_convolutions(onnx.load(exact).graph),
-            per_channel=True,
-            activation_type=quantization.QuantType.QUInt8,
-            weight_type=quantization.QuantType.QInt8,
-        )
+        with quietly():
+            quantization.quantize_static(
+                exact,
+                quantised,
+                SimpleNamespace(get_next=lambda: next(windows, None)),
+                op_types_to_quantize=OPERATORS,
+                nodes_to_quantize=wide,
+                per_channel=True,
+                # Without VNNI, the 16-bit sums of full 8-bit products can overflow.
+                reduce_range=not torch.cpu._is_vnni_supported(),
+                activation_type=quantization.QuantType.QUInt8,
+                weight_type=quantization.QuantType.QInt8,
+            )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = torch.get_num_threads()
-        # Without VNNI, the 16-bit sums of 8-bit products can overflow.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         session = onnxruntime.InferenceSession(quantised, options, providers=["CPUExecutionProvider"])
 
     def score(frames: Tensor) -> Scores:
@@ -72,7 +78,8 @@ def _calibration_windows(method: Method, clips: Sequence[Clip]) -> Iterator[dict
         yield {INPUT: np.stack(list(clip.read(method.shape, start, start + method.window)))[None]}
 
 
-def _narrow_convolutions(graph: Any) -> list[str]:
-    shapes = {weights.name: weights.dims for weights in graph.initializer}
-    convolutions = (node for node in graph.node if node.op_type == "Conv")
-    return [node.name for node in convolutions if min(shapes.get(node.input[1], [0])[:2]) < FEWEST_CHANNELS]
+def _wide_nodes(graph: Any) -> list[str]:
+    """Nodes whose first input and whose output are both wide feature maps."""
+    shapes = {value.name: value.type.tensor_type.shape.dim for value in graph.value_info}
+    wide = {name for name, axes in shapes.items() if len(axes) >= 4 and axes[1].dim_value >= FEWEST_CHANNELS}
+    return [node.name for node in graph.node if node.op_type in OPERATORS and {node.input[0], node.output[0]} <= wide]

@@ -21,7 +21,7 @@ def train(job: Job) -> Timing:
     timed = job.count // schedule.batch
     marks = [now(job.device)]
     for steps in (WARM_UP_STEPS, timed):
-        optimise(method.train(), footage, schedule.model_copy(update={"steps": steps}), 0, TrainingState())
+        optimise(method, footage, schedule.model_copy(update={"steps": steps}), 0, TrainingState())
         marks.append(now(job.device))
     setup, steady = np.diff(marks).tolist()
     share = min(1, timed / schedule_length(schedule, footage, method.span, 1)[0])

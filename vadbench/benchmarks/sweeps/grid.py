@@ -27,6 +27,19 @@ def _listed(value: object) -> object:
     return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
 
 
+def _dotted(settings: object) -> object:
+    """`memory: {items: [10, 50]}` is the axis `memory.items`."""
+    if not isinstance(settings, dict):
+        return settings
+    flat = {}
+    for key, value in settings.items():
+        inner = _dotted(value)
+        flat |= (
+            {f"{key}.{name}": each for name, each in inner.items()} if isinstance(inner, dict) else {str(key): value}
+        )
+    return flat
+
+
 Several = Annotated[list[Value], BeforeValidator(_listed)]
 
 
@@ -39,7 +52,7 @@ class Grid(Settings):
     shots: Several[NonNegativeInt] = Field([0], min_length=1)
     seeds: Several[NonNegativeInt] = Field([0], min_length=1)
     profile: str | None = None
-    settings: dict[str, Any] = {}
+    settings: Annotated[dict[str, Any], BeforeValidator(_dotted)] = {}
 
     def axes(self) -> list[list[Any]]:
         values = [each if isinstance(each, list) else [each] for each in self.settings.values()]

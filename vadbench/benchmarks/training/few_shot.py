@@ -5,7 +5,6 @@ from itertools import islice
 
 import numpy as np
 import torch
-from torch import nn
 
 from vadbench.benchmarks.cache import CachedArray
 from vadbench.benchmarks.training.footage import TrainingFootage
@@ -39,6 +38,7 @@ class Adapter:
             steps=FINE_TUNING_STEPS,
             batch=min(shots, LARGEST_BATCH),
             lr=recipe.train.lr * LEARNING_RATE_SHARE,
+            freeze_norm_at=0,  # A few frames give poor statistics.
             precision=recipe.train.precision,
         )
 
@@ -49,10 +49,6 @@ class Adapter:
         if self.method.adapt(torch.from_numpy(first).to(self.device)):
             return
         array = replace(clip, key=f"{clip.key}-first{self.frames}", shape=first.shape, make_rows=lambda: first)
-        self.method.train()
-        for layer in self.method.modules():
-            if isinstance(layer, nn.modules.batchnorm._BatchNorm):
-                layer.eval()  # A few frames give poor statistics.
         footage = TrainingFootage([Piece(0, UNKNOWN_SCENE, 0, self.frames)], [array], self.device)
         optimise(self.method, footage, self.schedule, self.seed, TrainingState())
         self.method.eval()

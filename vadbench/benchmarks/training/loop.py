@@ -61,7 +61,7 @@ def optimise(
     team: Team = Team(),  # noqa: B008
     save: Callable[[TrainingState], None] | None = None,
 ) -> None:
-    """Train from `state.step` to the schedule's end, updating `state`. The caller sets the modules' modes."""
+    """Train from `state.step` to the schedule's end, updating `state`."""
     device, batch_size = footage.device, schedule.batch * team.size
     steps, steps_per_epoch = schedule_length(schedule, footage, method.span, team.size)
     if state.step >= steps:
@@ -72,12 +72,15 @@ def optimise(
     forward = _wrapped(method, schedule, team, device)
     batches = footage.batches(method, batch_size, seed, state.step, slice(team.rank, None, team.size))
     precision = training_precision(schedule.precision, device)
+    norms = [layer for layer in method.train().modules() if isinstance(layer, nn.modules.batchnorm._BatchNorm)]
     recent: list[Tensor] = []
     next_save = monotonic() + SECONDS_BETWEEN_CHECKPOINTS
     with progress("Training", steps, state.step) as advance:
         for step in range(state.step, steps):
             seed_step(seed, team.rank, step)
             batch = next(batches)
+            for norm in norms:
+                norm.training = step < schedule.freeze_norm_at * steps
             rate = learning_rate(schedule, step, steps, steps_per_epoch)
             for group in optimiser.param_groups:
                 group["lr"] = rate * group["scale"]

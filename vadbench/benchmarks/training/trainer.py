@@ -87,7 +87,7 @@ def train(
             state = _fit(method, footage)
             team.copy_leader(method)
             save(state)
-        optimise(method.train(), footage, recipe.train, seed, state, team=team, save=save)
+        optimise(method, footage, recipe.train, seed, state, team=team, save=save)
 
     with torch.no_grad():
         method.eval().calibrate(footage)
