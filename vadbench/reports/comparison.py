@@ -1,0 +1,138 @@
+"""`vadbench.compare`: results side by side, with the published figures."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vadbench.errors import UserError, unknown
+from vadbench.files import write_text
+from vadbench.registry.schema import PROTOCOLS, Protocol
+from vadbench.reports.entries import Controls, Entry, gather
+from vadbench.reports.formats import latex, spreadsheet, terminal
+from vadbench.reports.sources import Result, named_results, results_under, shipped_results
+from vadbench.reports.tables.catalog import BUILDERS, Catalog
+from vadbench.reports.tables.model import Fact, Table
+from vadbench.reports.tables.paired import paired_tables
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from vadbench.reports.figures.model import Figure
+
+DEFAULT_RUNS = Path("runs")
+SUFFIXES = {".txt": "terminal", ".md": "md", ".tex": "latex", ".csv": "csv", ".html": "html", ".htm": "html"}
+FORMATS = {**{name: name for name in SUFFIXES.values()}, "markdown": "md", "tex": "latex"}
+PROTOCOL_MEANINGS = {
+    "native": "The post-processing of the method's own paper.",
+    "standard": "Raw scores, min-max scaled in each clip.",
+    "online": "Only what a live camera would know at each frame.",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    tables: Sequence[Table]
+    entries: Sequence[Entry]
+    controls: Controls
+    protocol: Protocol | None = None
+
+    def __repr__(self) -> str:
+        return self.render()
+
+    @cached_property
+    def figures(self) -> "list[Figure]":
+        from vadbench.reports.figures.selection import comparison_figures
+
+        return comparison_figures(self.entries, self.controls, self.tables, self.protocol)
+
+    def facts(self) -> list[Fact]:
+        """One flat record for each cell of each table; values are fractions."""
+        return [fact for table in self.tables for fact in table.facts()]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.facts())
+
+    def render(self, format: str = "terminal", *, width: int = 120, colour: bool = False) -> str:
+        """The tables as terminal text, md, latex or csv, or the html page with the figures too."""
+        match choose_format(format):
+            case "md":
+                from vadbench.reports.formats import markdown
+
+                return markdown.render(self.tables)
+            case "html":
+                from vadbench.reports.formats import html
+
+                return html.render("vadbench comparison", self.tables, self.figures, PROTOCOL_MEANINGS)
+            case "latex":
+                return latex.render(self.tables)
+            case "csv":
+                return spreadsheet.render(self.tables)
+        return terminal.render(self.tables, width, colour)
+
+    def save(self, path: str | Path, format: str | None = None) -> Path:
+        """Write the given format, or the one that the suffix names."""
+        path = Path(path)
+        if path.is_dir():
+            raise UserError(f"{path} is a folder. Name a file, such as {path / 'comparison.html'}.")
+        write_text(path, self.render(choose_format(format, path)))
+        return path
+
+    def save_figures(self, folder: str | Path) -> list[Path]:
+        """Write each figure as PDF and PNG."""
+        from vadbench.reports.figures.files import save_figures
+
+        if not self.figures:
+            raise UserError("There is no measured result to draw. Make one with `vadbench run`.")
+        return save_figures(self.figures, Path(folder))
+
+
+def choose_format(format: str | None, path: Path | None = None) -> str:
+    if format is not None:
+        if format.lower() not in FORMATS:
+            raise unknown("format", format, set(SUFFIXES.values()))
+        return FORMATS[format.lower()]
+    if path is not None and path.suffix.lower() not in SUFFIXES:
+        raise UserError(f"The name {path} does not tell the format. End it in {', '.join(SUFFIXES)}, or give --format.")
+    return SUFFIXES[path.suffix.lower()] if path else "terminal"
+
+
+def compare(
+    runs: str | Path | Iterable[str | Path] = (),
+    *,
+    table: int | str | None = None,
+    protocol: str | None = None,
+    shipped: bool | None = None,
+) -> Comparison:
+    """Compare the results under `runs`, or with none given, those under ./runs and those that ship with vadbench.
+
+    Given runs meet only the shipped controls; `shipped=True` adds all shipped results, and `False` leaves out all.
+    `table` is 2, 3, 4, losses, cues, sweeps or pixel; `protocol` is native, standard or online. Default: all.
+    """
+    name = None if table is None else str(table).lower()
+    if name is not None and name not in BUILDERS:
+        raise unknown("table", table, BUILDERS)
+    protocols = [each for each in PROTOCOLS if protocol is None or each == protocol.lower()]
+    if not protocols:
+        raise unknown("protocol", protocol, PROTOCOLS)
+
+    paths = [runs] if isinstance(runs, str | Path) else list(runs)
+    own = named_results(paths) if paths else list(results_under(DEFAULT_RUNS))
+    ours: list[Result] = [] if shipped is False else shipped_results()
+    everything = gather([*own, *ours])
+    entries = gather(own) if paths and not shipped else everything
+    controls = Controls(entries, spare=everything)
+
+    catalog = Catalog(entries, controls, protocols)
+    tables = [built for key in ([name] if name else BUILDERS) for built in BUILDERS[key](catalog)]
+    if paths and name is None:
+        tables = [each for each in tables if any(column.kind == "measured" for column in each.columns)]
+    if not tables:
+        what = "No result" if name is None else f"No result for table {name}"
+        raise UserError(f"{what} was found{f' under {protocol}' if protocol else ''}. Make one with `vadbench run`.")
+    if paths:
+        tables += paired_tables(gather(own), protocols)
+    return Comparison(tables, entries, controls, protocols[0] if protocol else None)

@@ -1,0 +1,1 @@
+"""The figure model, the figures that are built on it, and their files."""

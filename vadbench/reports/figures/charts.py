@@ -1,0 +1,95 @@
+"""ROC curves, score curves and sweeps."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from vadbench.benchmarks.evaluation.metrics import roc_curve
+from vadbench.registry.schema import Protocol
+from vadbench.reports.figures.model import Chart, Curve, Plot
+from vadbench.reports.scores import Scores
+from vadbench.reports.tables.model import Table
+
+MAX_POINTS = 240
+POINTS_PER_SWEEP_PLOT = 7
+
+# What the legend calls it, its scores, and the protocol to show them under.
+Trace = tuple[str, Scores, Protocol]
+
+
+def roc_chart(where: str, caption: str, traces: Sequence[Trace]) -> Chart:
+    curves, legend = [], []
+    for label, scores, protocol in traces:
+        false_positives, true_positives = roc_curve(*scores.under(protocol))
+        # Evenly along the curve, which keeps its corners.
+        along = false_positives + true_positives
+        kept = np.unique(np.searchsorted(along, np.linspace(0, 2, 2 * MAX_POINTS)).clip(max=len(along) - 1))
+        curves.append(Curve(false_positives[kept].tolist(), true_positives[kept].tolist()))
+        legend.append(f"{label}: {100 * scores.record.auc[protocol]:.1f}")
+    plots = [Plot("", curves)]
+    return Chart(f"roc {where}", f"ROC: {where}", caption, "False positive rate", "True positive rate", legend, plots)
+
+
+def score_chart(where: str, traces: Sequence[Trace], max_clips: int) -> Chart:
+    """A plot for each clip. The traces share their clips and protocol."""
+    clips = traces[0][1].record.clips
+    shown = np.unique(np.linspace(0, len(clips) - 1, max_clips).round().astype(int)).tolist()
+    curves: dict[int, list[Curve]] = {index: [] for index in shown}
+    for _, scores, protocol in traces:
+        values, frames = scores.under(protocol)[0], scores.frames(protocol)
+        twins = traces[0][1].twins(scores)
+        everything = np.concatenate(list(values.values()))
+        low, span = everything.min(), np.ptp(everything) or 1
+        for index in shown:
+            name = twins[clips[index].name]
+            curves[index].append(thinned(frames[name], (values[name] - low) / span))
+    plots = [
+        Plot(
+            clips[index].name,
+            curves[index],
+            x_range=(0, clips[index].frames),
+            shaded=[(start, end + 1) for start, end in clips[index].abnormal],
+        )
+        for index in shown
+    ]
+    caption = f"Scores under {traces[0][2]}, scaled to 0-1 over the whole test set. Abnormal frames are shaded."
+    if len(shown) < len(clips):
+        caption += f" {len(shown)} of {len(clips)} clips are shown."
+    legend = [label for label, _, _ in traces]
+    return Chart(f"scores {where}", f"Scores by clip: {where}", caption, "Frame", "Score", legend, plots, height=0.42)
+
+
+def thinned(x: np.ndarray, y: np.ndarray) -> Curve:
+    """A bounded number of points that keeps every peak and dip."""
+    if len(x) <= MAX_POINTS:
+        return Curve(x.tolist(), y.tolist())
+    size = math.ceil(2 * len(y) / MAX_POINTS)
+    bins = np.pad(y, (0, -len(y) % size), mode="edge").reshape(-1, size)
+    kept = np.unique(np.stack([bins.argmin(1), bins.argmax(1)]) + size * np.arange(len(bins)))
+    return Curve(x[kept].tolist(), y[kept].tolist())
+
+
+def sweep_charts(table: Table) -> Iterator[Chart]:
+    """Under the protocol that the table shows first."""
+    protocol = table.columns[0].protocol
+    for group, rows in table.row_groups():
+        for index, column in enumerate(table.columns):
+            points = [(row.label, cell) for row in rows if (cell := row.cells[index])]
+            if column.protocol != protocol or len(points) < 2:
+                continue
+            labels, values = [label for label, _ in points], [100 * cell.value for _, cell in points]
+            intervals = [cell.interval or (cell.value, cell.value) for _, cell in points]
+            bars = [(100 * low, 100 * high) for low, high in intervals]
+            ends = [*values, *(end for bar in bars for end in bar)]
+            y_range = 2 * math.ceil(min(ends) / 2) - 2, 2 * math.ceil(max(ends) / 2)
+            plots = []
+            for start in range(0, len(points), POINTS_PER_SWEEP_PLOT):
+                part = slice(start, start + POINTS_PER_SWEEP_PLOT)
+                count = len(values[part])
+                curve = Curve(range(count), values[part], bars[part])
+                plots.append(Plot("", [curve], (-0.5, count - 0.5), y_range, categories=labels[part]))
+            caveats = ", ".join(dict.fromkeys(caveat for _, cell in points for caveat in cell.caveats))
+            where = f"{group}, {column.group}"
+            caption = "Bars are 95% intervals over clips." + (f" Marked in the table: {caveats}." if caveats else "")
+            yield Chart(f"sweep {where}", f"Sweep of {where}", caption, "", f"AUC (%), {protocol}", [], plots)

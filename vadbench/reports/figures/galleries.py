@@ -1,0 +1,145 @@
+"""Figures made of the pictures that runs leave."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
+
+from vadbench.benchmarks.records import PICTURES_FOLDER, Picture
+from vadbench.progress import log
+from vadbench.reports.entries import Entry
+from vadbench.reports.figures.model import Gallery, Strip
+from vadbench.reports.sources import file_inside
+from vadbench.reports.tables.catalog import LOSS_MODEL
+
+THUMBNAIL = 240
+MAX_PIXELS = 4096 * 4096
+CROP_SHARE = 1 / 3
+MAX_FRAMES = 3
+CAPTIONS = {
+    "frame": "frame",
+    "input": "network input",
+    "motion": "motion",
+    "output": "output",
+    "output_motion": "motion of the output",
+    "error": "error map",
+}
+MISTAKES = {"miss": "miss", "false_alarm": "false alarm"}
+
+
+def read_panel(entry: Entry, picture: Picture, panel: str) -> Image.Image | None:
+    """A small copy, decoded here so that nothing but pixels reaches a page."""
+    name = picture.panels.get(panel)
+    path = file_inside(entry.results[0].folder, PICTURES_FOLDER, name) if name else None
+    if path is None:
+        return None
+    try:
+        with Image.open(path, formats=["JPEG", "PNG"]) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise ValueError(f"it has more than {MAX_PIXELS} pixels")
+            image.thumbnail((THUMBNAIL, THUMBNAIL))
+            return image.convert("RGB")
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        log.warning("Picture %r is left out: %s.", str(path), error)
+        return None
+
+
+def _panels(entry: Entry, picture: Picture, names: Iterable[str]) -> list[tuple[str, Image.Image]]:
+    return [(CAPTIONS[name], image) for name in names if (image := read_panel(entry, picture, name))]
+
+
+def _at(picture: Picture) -> str:
+    return f"clip {picture.clip}, frame {picture.frame}"
+
+
+def _samples(entry: Entry, needed: str = "frame") -> list[Picture]:
+    samples = [each for each in entry.record.pictures if each.reason == "sample" and needed in each.panels]
+    return samples[:MAX_FRAMES]
+
+
+def _gallery(name: str, title: str, where: str, caption: str, strips: Iterable[Strip]) -> Iterator[Gallery]:
+    if filled := [strip for strip in strips if strip.panels]:
+        yield Gallery(f"{name} {where}", f"{title}: {where}", caption, filled)
+
+
+def stages(where: str, entries: Sequence[Entry], frames: int) -> Iterator[Gallery]:
+    strips = (
+        Strip(f"{entry.caption}: {_at(picture)}", _panels(entry, picture, CAPTIONS))
+        for entry in entries
+        for picture in _samples(entry)[:frames]
+    )
+    caption = "What each method sees and makes, on frames chosen from the labels alone."
+    return _gallery("stages", "Inputs, outputs and errors", where, caption, strips)
+
+
+def mistakes(where: str, entries: Sequence[Entry], each: int) -> Iterator[Gallery]:
+    def strip(entry: Entry, reason: str) -> list[tuple[str, Image.Image]]:
+        pictures = [picture for picture in entry.record.pictures if picture.reason == reason][:each]
+        return [
+            (f"{MISTAKES[reason]}: {_at(picture)}" if index == 0 else caption, image)
+            for picture in pictures
+            for index, (caption, image) in enumerate(_panels(entry, picture, ["frame", "error"]))
+        ]
+
+    rows = [list(MISTAKES)] if each == 1 else [[reason] for reason in MISTAKES]
+    strips = (
+        Strip(entry.caption, [panel for reason in reasons for panel in strip(entry, reason)])
+        for entry in entries
+        for reasons in rows
+    )
+    caption = "Misses are the abnormal frames that scored lowest; false alarms, the normal ones that scored highest."
+    return _gallery("mistakes", "Worst misses and false alarms", where, caption, strips)
+
+
+def error_crops(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
+    """One region of one frame, in the error map of every method that has one."""
+    leader = next((entry for entry in entries if _samples(entry, "error")), None)
+    strips = []
+    for picture in _samples(leader, "error") if leader else []:
+        maps = [
+            (entry.caption, image)
+            for entry in entries
+            for other in _samples(entry, "error")
+            if _at(other) == _at(picture) and (image := read_panel(entry, other, "error"))
+        ]
+        frame = leader and read_panel(leader, picture, "frame")
+        if frame is None or len(maps) < 2:
+            continue
+        maps = [(label, image.resize(frame.size)) for label, image in maps]
+        box = _busiest_box([image for _, image in maps])
+        crops = [(label, image.resize(frame.size, box=box)) for label, image in [("region", frame), *maps]]
+        ImageDraw.Draw(frame).rectangle(box, outline="yellow", width=2)
+        strips.append(Strip(_at(picture), [("frame", frame), *crops]))
+    caption = "The region where the methods' errors are largest on average. Each map has its own colour scale."
+    return _gallery("error crops", "The same error crop across methods", where, caption, strips)
+
+
+def _busiest_box(maps: Sequence[Image.Image]) -> tuple[int, int, int, int]:
+    width, height = maps[0].size
+    across, down = (max(1, round(side * CROP_SHARE)) for side in (width, height))
+    # Most of a map is background, so heat is the distance from the usual colour, whatever the colour map.
+    pixels = np.stack([np.asarray(image, dtype=np.float32) for image in maps])
+    heat = np.abs(pixels - np.median(pixels[:, ::4, ::4], axis=(1, 2), keepdims=True)).mean(axis=(0, 3))
+    spread = Image.fromarray(heat.astype(np.uint8)).filter(ImageFilter.GaussianBlur(across / 8))
+    y, x = divmod(int(np.argmax(np.asarray(spread))), width)
+    left, top = min(max(x - across // 2, 0), width - across), min(max(y - down // 2, 0), height - down)
+    return left, top, left + across, top + down
+
+
+def motion_loss(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
+    plain = {entry.record.method: entry for entry in entries if not entry.settings}
+    full, without = plain.get(LOSS_MODEL), plain.get(f"{LOSS_MODEL}_no_motion")
+    if full is None or without is None:
+        return iter(())
+    strips = []
+    for picture in _samples(full, "output_motion"):
+        flows = [
+            (f"flow of the output, {label} the motion loss", image)
+            for label, entry in (("without", without), ("with", full))
+            for other in _samples(entry, "output_motion")
+            if _at(other) == _at(picture) and (image := read_panel(entry, other, "output_motion"))
+        ]
+        if len(flows) == 2:
+            strips.append(Strip(_at(picture), [*_panels(full, picture, ["frame", "motion"]), *flows]))
+    caption = "The flow between real frames, and between the frames that grid inpainting makes."
+    return _gallery("motion loss", "Flow with and without the motion loss", where, caption, strips)

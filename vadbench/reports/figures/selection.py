@@ -1,0 +1,76 @@
+"""Chooses the figures of a comparison. The limits keep a page small however many runs there are."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from vadbench.errors import UserError
+from vadbench.progress import log
+from vadbench.registry.schema import Protocol
+from vadbench.reports.entries import Condition, Controls, Entry, condition_names, grouped
+from vadbench.reports.figures import charts, galleries
+from vadbench.reports.figures.model import Figure
+from vadbench.reports.scores import Scores
+from vadbench.reports.tables.model import Table
+
+MAX_CONDITIONS = 6
+MAX_SWEEPS = 12
+ROC_METHODS = 6
+ROC_CONTROLS = 2
+SCORE_METHODS = 3
+SCORE_CLIPS = 12
+CROP_METHODS = 6
+PICTURED_METHODS = 72  # Over all conditions.
+
+
+def comparison_figures(
+    entries: Sequence[Entry], controls: Controls, tables: Sequence[Table], protocol: Protocol | None
+) -> list[Figure]:
+    by_condition = grouped(entries, lambda entry: entry.condition)
+    names = condition_names(by_condition)
+    # The user's own runs come before ours.
+    shown = sorted(names, key=lambda each: all(entry.shipped for entry in by_condition[each]))[:MAX_CONDITIONS]
+    figures: list[Figure] = []
+    for condition in shown:
+        members = by_condition[condition]
+        shown_under = protocol or members[0].record.headline
+        members = sorted(members, key=lambda entry: (entry.is_control, entry.shipped, -(entry.auc(shown_under) or 0)))
+        figures += _curves(names[condition], condition, members, controls, shown_under)
+        figures += _pictures(names[condition], members, PICTURED_METHODS // len(shown))
+    sweeps = (chart for table in tables if table.name == "sweeps" for chart in charts.sweep_charts(table))
+    return [*figures, *islice(sweeps, MAX_SWEEPS)]
+
+
+def _traces(entries: Sequence[Entry], protocol: Protocol) -> list[charts.Trace]:
+    traces = []
+    for entry in entries:
+        seed = f", seed {entry.record.seed}" if len(entry.results) > 1 else ""
+        try:
+            if protocol in entry.record.metrics:
+                traces.append((entry.caption + seed, Scores(entry.results[0]), protocol))
+        except UserError as error:
+            log.warning("A result is left out of the curves. %s", error)
+    return traces
+
+
+def _curves(
+    where: str, condition: Condition, members: Sequence[Entry], controls: Controls, protocol: Protocol
+) -> Iterator[Figure]:
+    methods = [entry for entry in members if not entry.is_control]
+    best_controls = sorted(controls.on(condition), key=lambda entry: -(entry.auc(protocol) or 0))[:ROC_CONTROLS]
+    method_traces, control_traces = _traces(methods[:ROC_METHODS], protocol), _traces(best_controls, protocol)
+    if not method_traces + control_traces:
+        return
+    caption = f"Under {protocol}; the legend gives the AUC (%)."
+    if len(methods) > ROC_METHODS:
+        caption += f" {ROC_METHODS} of {len(methods)} methods are shown: the highest, your own runs first."
+    yield charts.roc_chart(where, caption, method_traces + control_traces)
+    yield charts.score_chart(where, (method_traces or control_traces)[:SCORE_METHODS], SCORE_CLIPS)
+
+
+def _pictures(where: str, members: Sequence[Entry], limit: int) -> Iterator[Figure]:
+    pictured = [entry for entry in members if entry.record.pictures and not entry.results[0].shipped]
+    part = f"{where}, first {limit} of {len(pictured)} methods" if len(pictured) > limit else where
+    yield from galleries.stages(part, pictured[:limit], frames=1)
+    yield from galleries.error_crops(where, pictured[:CROP_METHODS])
+    yield from galleries.motion_loss(where, pictured)
+    yield from galleries.mistakes(part, pictured[:limit], each=1)

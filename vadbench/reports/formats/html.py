@@ -1,0 +1,72 @@
+"""One self-contained page: no script, and nothing to fetch."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup, escape
+from PIL.Image import Image
+
+from vadbench.reports.figures.model import COLOURS, SHADE, Curve, Figure, Plot
+from vadbench.reports.formats.style import Style, printable
+from vadbench.reports.tables.model import Table
+
+STYLE = Style(lambda text: str(escape(text)), "<b>%s</b>", "<u>%s</u>", "<small>%s</small>", " <sup>%s</sup>")
+PLOT_WIDTH = 360
+
+
+@dataclass(frozen=True)
+class Area:
+    """Where a plot's values land in its SVG."""
+
+    plot: Plot
+    height: float
+    left: int = 44
+    right: int = PLOT_WIDTH - 14
+    top: int = 8
+
+    @property
+    def bottom(self) -> float:
+        return round(self.height - (46 if self.plot.categories else 32))
+
+    def x(self, value: float) -> float:
+        low, high = self.plot.x_range
+        return round(self.left + (value - low) / (high - low) * (self.right - self.left), 1)
+
+    def y(self, value: float) -> float:
+        low, high = self.plot.y_range
+        return round(self.bottom - (value - low) / (high - low) * (self.bottom - self.top), 1)
+
+    def points(self, curve: Curve) -> str:
+        (x0, x1), (y0, y1) = self.plot.x_range, self.plot.y_range
+        across, up = (self.right - self.left) / (x1 - x0), (self.bottom - self.top) / (y1 - y0)
+        left, bottom = self.left - x0 * across, self.bottom + y0 * up
+        return " ".join(f"{left + x * across:.1f},{bottom - y * up:.1f}" for x, y in zip(curve.x, curve.y, strict=True))
+
+
+def _data_uri(image: Image) -> str:
+    encoded = io.BytesIO()
+    image.save(encoded, "JPEG", quality=75)
+    return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("vadbench.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str else value,
+    )
+    environment.filters.update(cell=lambda cell: Markup(STYLE.cell(cell)), data_uri=_data_uri)
+    environment.globals.update(Area=Area, COLOURS=COLOURS, SHADE=SHADE, PLOT_WIDTH=PLOT_WIDTH)
+    return environment.get_template("page.html")
+
+
+def render(title: str, tables: Sequence[Table], figures: Sequence[Figure], facts: Mapping[str, str]) -> str:
+    return _template().render(title=title, tables=tables, figures=figures, facts=facts)

@@ -1,0 +1,92 @@
+"""The small page that every run leaves in its folder."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vadbench.files import write_text
+from vadbench.registry.schema import PROTOCOLS
+from vadbench.reports.entries import Controls, Entry, gather
+from vadbench.reports.figures import charts, galleries
+from vadbench.reports.figures.model import Chart, Figure, Plot
+from vadbench.reports.formats import html
+from vadbench.reports.scores import Scores
+from vadbench.reports.sources import file_inside, named_results, shipped_results
+from vadbench.reports.tables.catalog import Catalog
+from vadbench.reports.tables.grid import Grid, control_lines, in_place, make_lines
+from vadbench.reports.tables.model import Cell, Column, Row, Table
+
+REPORT_FILE = "report.html"
+TRAINING_LOG = "training.csv"
+MAX_CLIPS = 120
+MAX_LOSSES = 9
+NOT_LOSSES = ("step", "epoch", "lr", "seconds")
+METRICS = {"macro_auc": "mean AUC of clips", "padded_macro_auc": "the same, padded", "ap": "AP", "eer": "EER"}
+
+
+def write_run_report(run_dir: Path) -> Path:
+    """Write report.html from the run's results: metrics beside the controls, curves and pictures."""
+    entries = gather(named_results([run_dir]))
+    controls = Controls(entries, spare=gather(shipped_results()))
+    methods = make_lines(in_place(entry for entry in entries if not entry.is_control))
+    lines = [*methods, *control_lines((entry.condition for entry in entries), controls)]
+    tables = [
+        *Grid("run", lines, controls).by_protocol("This run", PROTOCOLS),
+        _other_metrics(entries),
+        *Catalog(entries, controls, PROTOCOLS).pixel(),
+    ]
+    figures = [*(figure for entry in entries for figure in _figures(entry)), *_training_chart(run_dir)]
+    record = entries[0].record
+    facts = {
+        "Profile": record.profile,
+        "Trained on": record.train,
+        "Seed": str(record.seed),
+        "Parts": ", ".join(f"{slot}: {part}" for slot, part in record.parts.items()),
+        "Parameters": f"{record.parameters:,}",
+        "Device": record.device,
+        "Repaired frames": ", ".join(frame for entry in entries for frame in entry.record.repaired_frames),
+        "Command": record.command,
+    }
+    path = run_dir / REPORT_FILE
+    write_text(path, html.render(entries[0].label, tables, figures, {key: text for key, text in facts.items() if text}))
+    return path
+
+
+def _other_metrics(entries: Sequence[Entry]) -> Table:
+    rows, remarks = [], []
+    for entry in entries:
+        for protocol, metrics in entry.record.metrics.items():
+            values = [getattr(metrics, name) for name in METRICS]
+            rows.append(Row(_where(entry), protocol, [None if value is None else Cell(value) for value in values]))
+        if left_out := max(metrics.macro_left_out for metrics in entry.record.metrics.values()):
+            remarks.append(f"{_where(entry)}: the mean leaves out up to {left_out} clips that hold one class.")
+    columns = [Column("", heading, metric=name) for name, heading in METRICS.items()]
+    return Table("metrics", "Other metrics (%)", columns, rows, remarks, corner="Protocol")
+
+
+def _where(entry: Entry) -> str:
+    return entry.condition.name + (f", {entry.record.shots}-shot" if entry.record.shots else "")
+
+
+def _figures(entry: Entry) -> Iterator[Figure]:
+    where, scores = _where(entry), Scores(entry.results[0])
+    yield charts.roc_chart(where, "The legend gives the AUC (%).", [(each, scores, each) for each in entry.record.auc])
+    yield charts.score_chart(where, [(entry.caption, scores, entry.record.headline)], MAX_CLIPS)
+    yield from galleries.stages(where, [entry], frames=galleries.MAX_FRAMES)
+    yield from galleries.mistakes(where, [entry], each=galleries.MAX_FRAMES)
+
+
+def _training_chart(run_dir: Path) -> Iterator[Chart]:
+    path = file_inside(run_dir, TRAINING_LOG)
+    rows = list(csv.DictReader(path.read_text(encoding="utf-8").splitlines())) if path else []
+    plots = []
+    for name in [name for name in rows[0] if name not in NOT_LOSSES][:MAX_LOSSES] if len(rows) > 1 else []:
+        points = np.array([(row["step"], row[name]) for row in rows if row[name]], dtype=float).reshape(-1, 2)
+        steps, values = points[np.isfinite(points).all(axis=1)].T
+        if len(steps) > 1 and np.ptp(values) > 0:
+            y_range = min(0.0, values.min()), max(0.0, values.max())
+            plots.append(Plot(name, [charts.thinned(steps, values)], (0, steps.max()), y_range))
+    if plots:
+        yield Chart("training", "Training", "The terms of the training log.", "Step", "", [], plots, height=0.5)

@@ -1,0 +1,51 @@
+"""A result's scores under a protocol, with the labels and frame numbers that go with them."""
+
+import numpy as np
+
+from vadbench.benchmarks.data.labels import label_arrays
+from vadbench.benchmarks.data.names import clip_key
+from vadbench.benchmarks.evaluation.protocols import PerClip, apply_protocol
+from vadbench.benchmarks.evaluation.scorefile import read_own_scores
+from vadbench.errors import UserError
+from vadbench.registry.schema import Protocol
+from vadbench.reports.sources import Result
+
+
+class Scores:
+    def __init__(self, result: Result) -> None:
+        self.record = record = result.record
+        self.columns = read_own_scores(result.scores_path)
+        found = {clip: len(columns["score"]) for clip, columns in self.columns.items()}
+        if found != {clip.name: clip.frames for clip in record.clips}:
+            raise UserError(f"{result.scores_path} does not hold the clips and frames of the record beside it.")
+        self.labels = label_arrays(record.clips)
+
+    def under(self, protocol: Protocol) -> tuple[PerClip, PerClip]:
+        """Scores and labels of the frames that the protocol counts."""
+        return self._apply(protocol, self.labels)
+
+    def frames(self, protocol: Protocol) -> PerClip:
+        """The numbers of those frames."""
+        return self._apply(protocol, {clip: np.arange(len(labels)) for clip, labels in self.labels.items()})[1]
+
+    def twins(self, other: "Scores") -> dict[str, str]:
+        """The other's name for each clip: copies of one dataset name their clips differently."""
+        twins = dict(zip(sorted(self.labels, key=clip_key), sorted(other.labels, key=clip_key), strict=False))
+        same = all(np.array_equal(self.labels[clip], other.labels[twin]) for clip, twin in twins.items())
+        if not same or len(self.labels) != len(other.labels):
+            raise UserError("The two runs differ in their labels or clips.")
+        return twins
+
+    def paired(self, other: "Scores", protocol: Protocol) -> tuple[PerClip, PerClip, PerClip]:
+        """These scores, the other's and the labels, on the frames that both count."""
+        (scores, labels), frames = self.under(protocol), self.frames(protocol)
+        others, other_frames = other.under(protocol)[0], other.frames(protocol)
+        aligned = {}
+        for clip, twin in self.twins(other).items():
+            _, here, there = np.intersect1d(frames[clip], other_frames[twin], assume_unique=True, return_indices=True)
+            scores[clip], aligned[clip], labels[clip] = scores[clip][here], others[twin][there], labels[clip][here]
+        return scores, aligned, labels
+
+    def _apply(self, protocol: Protocol, labels: PerClip) -> tuple[PerClip, PerClip]:
+        record = self.record
+        return apply_protocol(protocol, self.columns, labels, record.native, record.lookahead, record.adaptation_frames)

@@ -1,0 +1,1 @@
+"""The table model, and the tables that are built on it."""

@@ -1,0 +1,186 @@
+"""What a table holds. Renderers know this and nothing of records."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Fact = dict[str, str | float | int | None]
+
+BELOW_CONTROLS = "does not beat the controls"
+# Caveat: its mark, and what the mark means.
+MARKS = {
+    "approximate": ("a", "approximate: built from an incomplete description of the method"),
+    "developed on": ("d", "the recipe's defaults were developed on this test set"),
+    "temporal filter": ("t", "the method filters its scores over time"),
+    "few-shot": ("k", "adapted on the first frames of each test clip; adaptation frames are never scored"),
+    BELOW_CONTROLS: ("!", BELOW_CONTROLS),
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    group: str
+    name: str
+    kind: Literal["published", "measured"] = "measured"
+    train: str = ""
+    test: str = ""
+    profile: str = ""
+    partial: bool = False
+    protocol: str = ""
+    metric: str = "auc"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """Numbers are fractions, and are shown in percent."""
+
+    value: float
+    digits: int = 1
+    spread: float | None = None
+    seeds: int | None = None
+    interval: tuple[float, float] | None = None
+    change: float | None = None
+    caveats: tuple[str, ...] = ()
+    remark: str = ""
+    source: str = ""
+    signed: bool = False
+    # Cells of one column are ranked against those of the same pool. None is never ranked.
+    pool: str | None = None
+    rank: int | None = None
+
+    def percent(self, value: float, *, signed: bool = False) -> str:
+        return f"{100 * value:{'+' if signed else ''}z.{self.digits}f}"
+
+    @property
+    def number(self) -> str:
+        return self.percent(self.value, signed=self.signed)
+
+    @property
+    def marks(self) -> str:
+        return "".join(MARKS[caveat][0] for caveat in self.caveats)
+
+
+@dataclass(frozen=True)
+class Row:
+    group: str
+    label: str
+    cells: Sequence[Cell | None]
+    recipe: str = ""  # Of a row that holds measured cells.
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    columns: Sequence[Column]
+    rows: Sequence[Row]
+    remarks: Sequence[str] = field(default_factory=list)
+    corner: str = "Method"
+
+    def cells(self) -> Iterator[tuple[Row, Column, Cell]]:
+        for row in self.rows:
+            for column, cell in zip(self.columns, row.cells, strict=True):
+                if cell is not None:
+                    yield row, column, cell
+
+    def column_groups(self) -> list[tuple[str, int]]:
+        """Each heading over the columns, with how many it spans."""
+        return [(group, len(list(columns))) for group, columns in groupby(self.columns, lambda column: column.group)]
+
+    def row_groups(self) -> list[tuple[str, list[Row]]]:
+        return [(group, list(rows)) for group, rows in groupby(self.rows, lambda row: row.group)]
+
+    @property
+    def notes(self) -> list[str]:
+        """The remarks, and a key to whatever the cells show."""
+        cells = [cell for _, _, cell in self.cells()]
+        seeds = sorted({cell.seeds for cell in cells if cell.seeds and cell.spread is not None})
+        counts = " to ".join(map(str, dict.fromkeys(seeds[:1] + seeds[-1:])))
+        sources = dict.fromkeys(cell.source for cell in cells if cell.source)
+        caveats = {caveat for cell in cells for caveat in cell.caveats}
+        keys = {
+            f"Published figures are quoted, not measured, from: {'; '.join(sources)}.": sources,
+            "Bold is best and underlined second, within one column only.": any(cell.rank for cell in cells),
+            "Brackets: 95% interval, from a bootstrap over clips.": any(cell.interval for cell in cells),
+            f"±: mean and standard deviation over {counts} seeds, with the mean of their intervals.": seeds,
+            "A dash: not published, or not measured.": len(cells) < len(self.rows) * len(self.columns),
+            "Partial: measured on a part of the dataset's clips.": any(column.partial for column in self.columns),
+            **{f"{mark}: {meaning}.": caveat in caveats for caveat, (mark, meaning) in MARKS.items()},
+        }
+        return [*self.remarks, *(note for note, needed in keys.items() if needed)]
+
+    def with_columns(self, indices: Sequence[int]) -> "Table":
+        """Only these columns, and the rows that have something in them."""
+        rows = [replace(row, cells=[row.cells[index] for index in indices]) for row in self.rows]
+        columns = [self.columns[index] for index in indices]
+        return replace(self, columns=columns, rows=[row for row in rows if any(row.cells)])
+
+    def split(self, room: int, width: Callable[["Table", int], int]) -> list["Table"]:
+        """Parts whose columns fit the room. Columns under one heading stay together where they can."""
+        widths = [width(self, index) for index in range(len(self.columns))]
+        parts: list[list[int]] = []
+        for _, members in groupby(range(len(widths)), lambda index: self.columns[index].group):
+            group = list(members)
+            for piece in [group] if sum(widths[index] for index in group) <= room else [[index] for index in group]:
+                if parts and sum(widths[index] for index in parts[-1] + piece) <= room:
+                    parts[-1] += piece
+                else:
+                    parts.append(piece)
+        return [self.with_columns(part) for part in parts]
+
+    def facts(self) -> list[Fact]:
+        """One flat record for each filled cell."""
+        return [
+            {
+                "table": self.name,
+                "group": row.group,
+                "label": row.label,
+                "recipe": row.recipe if column.kind == "measured" else "",
+                "column": f"{column.group}: {column.name}" if column.group else column.name,
+                "kind": column.kind,
+                "train": column.train,
+                "test": column.test,
+                "profile": column.profile,
+                "partial": column.partial,
+                "protocol": column.protocol,
+                "metric": column.metric,
+                "value": cell.value,
+                "spread": cell.spread,
+                "seeds": cell.seeds,
+                "low": cell.interval[0] if cell.interval else None,
+                "high": cell.interval[1] if cell.interval else None,
+                "change": cell.change,
+                "rank": cell.rank,
+                "caveats": "; ".join(cell.caveats),
+                "remark": cell.remark,
+                "source": cell.source,
+            }
+            for row, column, cell in self.cells()
+        ]
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """One row for each filled cell."""
+        import pandas as pd
+
+        return pd.DataFrame(self.facts())
+
+
+def ranked(column: Sequence[Cell | None]) -> list[Cell | None]:
+    """Mark the best and second of each pool. Cells that print alike share a place."""
+    pools: dict[str | None, list[float]] = {}
+    for cell in filter(None, column):
+        pools.setdefault(cell.pool, []).append(float(cell.number))
+    places = {
+        (pool, value): place
+        for pool, values in pools.items()
+        if pool is not None and len(values) > 1
+        for place, value in enumerate(sorted(set(values), reverse=True)[:2], start=1)
+    }
+    return [
+        replace(cell, rank=place) if cell and (place := places.get((cell.pool, float(cell.number)))) else cell
+        for cell in column
+    ]
