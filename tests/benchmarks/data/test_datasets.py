@@ -81,6 +81,8 @@ def test_a_root_too_high_or_too_low_is_searched(ped2, monkeypatch):
     monkeypatch.delenv("VADBENCH_DATA")
     monkeypatch.chdir(ped2.parents[1])
     assert open_dataset("ped2").folder == ped2
+    monkeypatch.chdir(ped2.parent)  # No ./data here, but a folder of that name.
+    assert open_dataset("ped2").folder == ped2
 
 
 def test_two_copies_at_one_depth_are_named(ped2):

@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pooch
 
@@ -102,8 +101,8 @@ def _fetch(archive: Archive, folder: Path) -> Path:
     log.info("Downloading %s", archive.url)
     pooch.get_logger().setLevel("WARNING")
     try:
-        with progress(f"{name}, MB", None) as advance:
-            downloader = pooch.HTTPDownloader(progressbar=_Megabytes(advance), chunk_size=1 << 20)
+        with _Megabytes(name) as bar:
+            downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 20)
             return Path(pooch.retrieve(archive.url, f"sha256:{archive.sha256}", name, folder, downloader=downloader))
     except ValueError:
         raise UserError(
@@ -132,20 +131,18 @@ def _installed(name: str, folder: Path, root: Path) -> Path:
     return copy.folder
 
 
-class _Megabytes:
-    """The progress bar that pooch asks for, on top of ours."""
+class _Megabytes(ExitStack):
+    """The progress bar that pooch asks for, on top of ours. pooch sets `total` once the server has answered."""
 
-    def __init__(self, advance: Callable[[int], None]) -> None:
-        self._advance, self._bytes, self._finished = advance, 0, False
-        self.total: Any = None
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name, self._bytes, self.total = name, 0, 0
+        self._advance: Callable[[int], None] | None = None
 
     def update(self, count: int) -> None:
-        if not self._finished:
-            self._advance((self._bytes + count >> 20) - (self._bytes >> 20))
-            self._bytes += count
+        self._advance = self._advance or self.enter_context(progress(f"{self._name}, MB", self.total >> 20 or None))
+        self._advance((self._bytes + count >> 20) - (self._bytes >> 20))
+        self._bytes += count
 
     def reset(self) -> None:
-        self._finished = True  # pooch now reports the whole size a second time.
-
-    def close(self) -> None:
-        pass
+        self._advance = lambda count: None  # pooch now reports the whole size a second time.

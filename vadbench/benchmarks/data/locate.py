@@ -92,7 +92,7 @@ def data_root_of(data_root: str | Path | None) -> Path:
 
 
 def locate(name_or_dir: str | Path, data_root: str | Path | None, parts: tuple[Part, ...]) -> Location:
-    """The one dataset meant, holding `parts`. A built-in name wins over a folder of that name in the working folder."""
+    """The one dataset meant, holding `parts`. A built-in name means the data root's copy, if there is one."""
     text, root = str(name_or_dir), _absolute(data_root_of(data_root))
     is_name = isinstance(name_or_dir, str) and text.lower() in DATASET_NAMES
     if not is_name:
@@ -102,7 +102,12 @@ def locate(name_or_dir: str | Path, data_root: str | Path | None, parts: tuple[P
     if text.lower() == SYNTHETIC:
         return Location(cached_synthetic(), SYNTHETIC, "synthetic")
     if os.sep not in text and (benchmark := benchmark_called(text)):
-        return _under_root(benchmark, root, parts)
+        try:
+            return _under_root(benchmark, root, parts)
+        except DatasetMissing:
+            if not Path(text).is_dir():
+                raise
+        return _in_folder(_absolute(Path(text)), parts)
     if os.sep in text or Path(text).exists():
         raise DatasetMissing(f"{text} is not a folder. A dataset is a folder with {_LAYOUT}, and {LABELS_FILE}.")
     raise DatasetMissing(f"{unknown('dataset', text, DATASET_NAMES)} Or give the folder of your own dataset.")

@@ -15,7 +15,7 @@ import numpy as np
 from vadbench.benchmarks.records import MAX_FRAME_NUMBER
 from vadbench.errors import UserError
 
-MAX_TABLE_BYTES = 256 << 20
+MAX_TABLE_BYTES = 128 << 20
 MAX_ROWS_ABOVE_HEADER = 50
 SEPARATORS = ",;\t| "
 CLIP_HEADINGS = ("clip", "clip name", "clip id", "video", "video name", "video id")
