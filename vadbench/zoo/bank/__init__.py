@@ -1,0 +1,1 @@
+"""Banks: what a feature-bank method remembers of normal footage."""

@@ -1,0 +1,1 @@
+"""Cues of a feature bank: what is measured at each cell of a frame."""
