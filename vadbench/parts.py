@@ -1,5 +1,6 @@
 """The interfaces that a component of your own subclasses."""
 
+from vadbench.registry.bank_parts import Bank, Cells, Features, RatioMethod
 from vadbench.registry.method import Batch, Footage, Method, Scores, View
 from vadbench.registry.parts import (
     Attempt,
@@ -20,9 +21,12 @@ from vadbench.registry.parts import (
 
 __all__ = [
     "Attempt",
+    "Bank",
     "Batch",
+    "Cells",
     "Decoder",
     "Encoder",
+    "Features",
     "Footage",
     "Fusion",
     "Images",
@@ -33,6 +37,7 @@ __all__ = [
     "Motion",
     "Network",
     "PseudoAnomaly",
+    "RatioMethod",
     "Readout",
     "Scorer",
     "Scores",

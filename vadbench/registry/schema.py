@@ -57,7 +57,7 @@ class Training(Settings):
     freeze_norm_at: Fraction = 1.0
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     compile: bool = False
-    # Train on an evenly spread sample of at most this many frames.
+    # Train on an evenly spread sample of about this many frames.
     max_frames: PositiveInt | None = None
     # Train on squares of this side, which favour places that move. Scoring takes whole frames.
     crop: int | None = Field(None, ge=16, le=MAX_FRAME_SIDE)

@@ -9,7 +9,7 @@ smoke:
   frames: &smoke_frames {height: 48, width: 64}
 cpu_training:
   frames: *cpu_frames
-  train: {steps: 3000, batch: 6, crop: 64, lr: 5e-3, beta2: 0.99, warmup: 50, schedule: cosine, max_frames: 4000}
+  train: {steps: 3000, batch: 6, crop: 64, lr: 5e-3, beta2: 0.99, warmup: 50, freeze_norm_at: 0.3, schedule: cosine, max_frames: 4000}
   datasets:
     synthetic:
       frames: *synthetic_frames

@@ -2,6 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import numpy as np
+from torch import Tensor
+from torch.nn import functional as F
+
 from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.evaluation.pixel import PixelMeter
 from vadbench.benchmarks.evaluation.scorefile import ClipScores
@@ -10,6 +14,11 @@ from vadbench.benchmarks.scoring.engine import Engine
 from vadbench.benchmarks.training.few_shot import Adapter
 from vadbench.progress import progress
 from vadbench.registry.method import Scores
+
+# Pixel-level figures take maps on this grid, averaged over this many cells a side. Raw errors lie on a few edge
+# pixels, so no method would ever cover 40% of an object before it flags some normal pixel.
+GRID = 64
+REGION = 5
 
 
 def score_clips(
@@ -32,6 +41,11 @@ def _watched(
 ) -> Iterator[tuple[int, Scores]]:
     for frame, scores in batches:
         if pixels and scores.error_map is not None:
-            pixels.add(clip, frame, scores.error_map.float().cpu().numpy())
+            pixels.add(clip, frame, _regions(scores.error_map))
         advance(len(scores.score))
         yield frame, scores
+
+
+def _regions(error_maps: Tensor) -> np.ndarray:
+    cells = F.adaptive_avg_pool2d(error_maps.float(), GRID)
+    return F.avg_pool2d(cells, REGION, stride=1, padding=REGION // 2, count_include_pad=False).cpu().numpy()

@@ -14,7 +14,7 @@ from vadbench.benchmarks.data.datasets import DatasetMissing
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.runner import Result
 from vadbench.errors import UserError, require_extra
-from vadbench.progress import log
+from vadbench.progress import log, log_to_stderr
 
 # Pre-emptions and time limits together.
 MOST_REQUEUES = 20
@@ -75,6 +75,7 @@ class _Requeued:
     work: Work
 
     def __call__(self, cell: Request) -> Outcome:
+        log_to_stderr()
         return self.work(cell)
 
     def checkpoint(self, cell: Request) -> Any:

@@ -10,7 +10,7 @@ from vadbench.benchmarks.training.pieces import UNKNOWN_SCENE, Piece
 from vadbench.registry.method import Batch, View
 
 # Most of a fixed camera's picture is still and soon learned. Of this many random crops, the one that changes most wins.
-CROP_CANDIDATES = 3
+CROP_CANDIDATES = 8
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def spread(pieces: Sequence[Piece], max_frames: int | None) -> list[Piece]:
     chosen = []
     for scene in sorted({piece.scene for piece in pieces}):
         own = [piece for piece in pieces if piece.scene == scene]
-        chosen += _evenly(own, max(1, len(own) * max_frames // total))
+        chosen += _evenly(own, max(1, round(len(own) * max_frames / total)))
     return chosen
 
 

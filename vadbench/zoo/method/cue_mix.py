@@ -7,6 +7,8 @@ from vadbench.registry.method import Footage, Method
 
 CALIBRATION_FRAMES = 600
 BATCH = 8
+# Of a cue's mean. A cue that hardly varies would otherwise have its rounding errors magnified.
+SMALLEST_SPREAD = 0.01
 
 
 class CueMix(nn.Module):
@@ -31,7 +33,8 @@ class CueMix(nn.Module):
             for start in range(0, len(stretch.frames) - method.window + 1, BATCH):
                 frames = stretch.frames[start : start + BATCH + method.window - 1].to(self.means.device)
                 rows.append(self._stacked(method.score(frames).cues))
-        self.spreads, self.means = torch.std_mean(torch.cat(rows), 0, correction=0)
+        spreads, self.means = torch.std_mean(torch.cat(rows), 0, correction=0)
+        self.spreads = spreads.maximum(SMALLEST_SPREAD * self.means.abs())
         self.spreads[self.spreads == 0] = 1
 
     def forward(self, cues: Mapping[str, Tensor]) -> Tensor:

@@ -133,7 +133,8 @@ class FeatureBank(RatioMethod):
             maps = torch.cat([self._cue_maps(piece, view) for piece, (view, _) in zip(pieces, runs, strict=True)], 1)
             self.unfamiliar_frames += sum(length for view, length in runs if view == UNFAMILIAR)
             weights = maps.new_tensor([cue.features.weight for cue in self._cues])
-            error_map = (maps * (weights / weights.sum())[:, None, None, None]).sum(0)
+            # The root mean square, so that one cue far beyond normal is enough.
+            error_map = (maps.square() * (weights / weights.sum())[:, None, None, None]).sum(0).sqrt()
             return Scores(self.scorer(error_map), dict(zip(self.cues, map(self.scorer, maps), strict=True)), error_map)
 
     def explain(self, frames: Tensor) -> dict[str, Tensor]:

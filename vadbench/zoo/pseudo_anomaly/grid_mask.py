@@ -15,7 +15,7 @@ TEST_SEED = 0
 class GridMask(InputCorruption):
     """Hides disjoint sets of grid cells in turn, at several cell sizes (Tan and He; RIAD)."""
 
-    profiles = {"smoke": {"cells": (2, 4)}}
+    profiles = {"cpu": {"cells": (2, 4)}, "smoke": {"cells": (2, 4)}}
 
     def __init__(
         self,

@@ -16,13 +16,15 @@ network:
   entry_block: false
   up_kernel: 4
   up_activation: false
-scorer: psnr
+scorer: mae
 losses: {intensity: 1, gradient: 1, flow_feature: 1}
 train: {lr: 1e-4, weight_decay: 1e-5, batch: 4, epochs: 60}
+native: {smooth: 10, border: mirror}
 profiles:
   cpu:
     preset: cpu_training
     network: {width: 8}
+    pseudo_anomaly: {cells: [2, 4]}
     train: {steps: 2000, batch: 3}
   smoke:
     preset: smoke_training
