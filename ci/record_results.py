@@ -15,7 +15,7 @@ from vadbench.reports.sources import PACKED_SCORES_FILE, SHIPPED, named_results
 
 # Options that say where things lie on one machine, and change no score.
 PLACE_OPTIONS = ("--data-root", "--out")
-ABSOLUTE_PATH = re.compile(r"(?<![\w.:/])(?:~?/[^\s/,'\"]+)*/(?=[^\s/,'\"])")
+FOLDER = re.compile(r"(^|[=,])~?/[^=,]*/")
 
 
 def result_id(record: Record) -> str:
@@ -33,7 +33,7 @@ def result_id(record: Record) -> str:
 
 
 def without_folders(text: str) -> str:
-    return ABSOLUTE_PATH.sub("", text)
+    return FOLDER.sub(r"\1", text)
 
 
 def portable_command(command: str) -> str:

@@ -37,6 +37,7 @@ def _headline(entries: Sequence[Entry], controls: Controls) -> list[Table]:
     return [
         replace(
             table,
+            remarks=[*table.remarks, "Where several seeds were run, the figure is their mean."],
             rows=[
                 replace(row, cells=[cell and replace(cell, interval=None, spread=None) for cell in row.cells])
                 for row in table.rows

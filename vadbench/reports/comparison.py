@@ -10,7 +10,7 @@ from vadbench.errors import UserError, unknown
 from vadbench.files import write_text
 from vadbench.registry.schema import PROTOCOLS, Protocol
 from vadbench.reports.entries import Controls, Entry, gather
-from vadbench.reports.formats import latex, spreadsheet, terminal
+from vadbench.reports.formats import latex, terminal
 from vadbench.reports.sources import Result, named_results, results_under, shipped_results
 from vadbench.reports.tables.catalog import BUILDERS, Catalog
 from vadbench.reports.tables.model import Fact, Table
@@ -70,6 +70,8 @@ class Comparison:
             case "latex":
                 return latex.render(self.tables)
             case "csv":
+                from vadbench.reports.formats import spreadsheet
+
                 return spreadsheet.render(self.tables)
         return terminal.render(self.tables, width, colour)
 

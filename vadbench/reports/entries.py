@@ -144,7 +144,7 @@ class Entry:
         record = self.record
         applies = {
             "approximate": record.about.fidelity == "approximate",
-            "developed on": record.test in record.about.developed_on and not record.own_dataset,
+            "developed on this test set": record.test in record.about.developed_on and not record.own_dataset,
             "temporal filter": bool(record.temporal_filter),
             "few-shot": record.shots > 0,
         }

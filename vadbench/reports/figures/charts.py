@@ -9,7 +9,7 @@ from vadbench.benchmarks.evaluation.metrics import roc_curve
 from vadbench.registry.schema import Protocol
 from vadbench.reports.figures.model import Chart, Curve, Plot
 from vadbench.reports.scores import Scores
-from vadbench.reports.tables.model import Table
+from vadbench.reports.tables.model import BELOW_CONTROLS, Table
 
 MAX_POINTS = 240
 POINTS_PER_SWEEP_PLOT = 7
@@ -53,11 +53,20 @@ def score_chart(where: str, traces: Sequence[Trace], max_clips: int) -> Chart:
         )
         for index in shown
     ]
-    caption = f"Scores under {traces[0][2]}, scaled to 0-1 over the whole test set. Abnormal frames are shaded."
+    caption = "Scaled to 0-1 over the whole test set. Abnormal frames are shaded."
     if len(shown) < len(clips):
         caption += f" {len(shown)} of {len(clips)} clips are shown."
     legend = [label for label, _, _ in traces]
-    return Chart(f"scores {where}", f"Scores by clip: {where}", caption, "Frame", "Score", legend, plots, height=0.42)
+    return Chart(
+        f"scores {where}",
+        f"Scores by clip: {where}, {traces[0][2]}",
+        caption,
+        "Frame",
+        "Score",
+        legend,
+        plots,
+        height=0.42,
+    )
 
 
 def thinned(x: np.ndarray, y: np.ndarray) -> Curve:
@@ -89,7 +98,8 @@ def sweep_charts(table: Table) -> Iterator[Chart]:
                 count = len(values[part])
                 curve = Curve(range(count), values[part], bars[part])
                 plots.append(Plot("", [curve], (-0.5, count - 0.5), y_range, categories=labels[part]))
-            caveats = ", ".join(dict.fromkeys(caveat for _, cell in points for caveat in cell.caveats))
+            caveats = [each for each in points[-1][1].caveats if each != BELOW_CONTROLS]
+            legend = [group + (f" ({', '.join(caveats)})" if caveats else "")]
             where = f"{group}, {column.group}"
-            caption = "Bars are 95% intervals over clips." + (f" Marked in the table: {caveats}." if caveats else "")
-            yield Chart(f"sweep {where}", f"Sweep of {where}", caption, "", f"AUC (%), {protocol}", [], plots)
+            caption = "Bars are 95% intervals over clips."
+            yield Chart(f"sweep {where}", f"Sweep of {where}", caption, "", f"AUC (%), {protocol}", legend, plots)

@@ -5,6 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -17,7 +18,13 @@ from vadbench.reports.formats.style import printable
 PLOTS_ACROSS = 3
 STRIPS_PER_FILE = 8
 # Users' names are never mathematics, and publishers refuse Type 3 fonts.
-SETTINGS = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 8, "axes.titlesize": 8}
+SETTINGS: dict[Any, object] = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "pdf.fonttype": 42,
+    "font.size": 8,
+    "axes.titlesize": 8,
+}
 
 
 def save_figures(figures: Sequence[Figure], folder: Path) -> list[Path]:

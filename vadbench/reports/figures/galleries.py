@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+from vadbench.benchmarks.data.names import clip_key
 from vadbench.benchmarks.records import PICTURES_FOLDER, Picture
 from vadbench.progress import log
 from vadbench.reports.entries import Entry
@@ -57,6 +58,14 @@ def _samples(entry: Entry, needed: str = "frame") -> list[Picture]:
     return samples[:MAX_FRAMES]
 
 
+def _same_frame(entry: Entry, picture: Picture, panel: str) -> Image.Image | None:
+    """The entry's panel of the frame that another entry's picture shows."""
+    for own in _samples(entry, panel):
+        if (clip_key(own.clip), own.frame) == (clip_key(picture.clip), picture.frame):
+            return read_panel(entry, own, panel)
+    return None
+
+
 def _gallery(name: str, title: str, where: str, caption: str, strips: Iterable[Strip]) -> Iterator[Gallery]:
     if filled := [strip for strip in strips if strip.panels]:
         yield Gallery(f"{name} {where}", f"{title}: {where}", caption, filled)
@@ -94,15 +103,12 @@ def mistakes(where: str, entries: Sequence[Entry], each: int) -> Iterator[Galler
 def error_crops(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
     """One region of one frame, in the error map of every method that has one."""
     leader = next((entry for entry in entries if _samples(entry, "error")), None)
+    if leader is None:
+        return iter(())
     strips = []
-    for picture in _samples(leader, "error") if leader else []:
-        maps = [
-            (entry.caption, image)
-            for entry in entries
-            for other in _samples(entry, "error")
-            if _at(other) == _at(picture) and (image := read_panel(entry, other, "error"))
-        ]
-        frame = leader and read_panel(leader, picture, "frame")
+    for picture in _samples(leader, "error"):
+        maps = [(entry.caption, image) for entry in entries if (image := _same_frame(entry, picture, "error"))]
+        frame = read_panel(leader, picture, "frame")
         if frame is None or len(maps) < 2:
             continue
         maps = [(label, image.resize(frame.size)) for label, image in maps]
@@ -110,7 +116,7 @@ def error_crops(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
         crops = [(label, image.resize(frame.size, box=box)) for label, image in [("region", frame), *maps]]
         ImageDraw.Draw(frame).rectangle(box, outline="yellow", width=2)
         strips.append(Strip(_at(picture), [("frame", frame), *crops]))
-    caption = "The region where the methods' errors are largest on average. Each map has its own colour scale."
+    caption = "The region where the methods agree on the largest error. Each map has its own colour scale."
     return _gallery("error crops", "The same error crop across methods", where, caption, strips)
 
 
@@ -119,9 +125,11 @@ def _busiest_box(maps: Sequence[Image.Image]) -> tuple[int, int, int, int]:
     across, down = (max(1, round(side * CROP_SHARE)) for side in (width, height))
     # Most of a map is background, so heat is the distance from the usual colour, whatever the colour map.
     pixels = np.stack([np.asarray(image, dtype=np.float32) for image in maps])
-    heat = np.abs(pixels - np.median(pixels[:, ::4, ::4], axis=(1, 2), keepdims=True)).mean(axis=(0, 3))
-    spread = Image.fromarray(heat.astype(np.uint8)).filter(ImageFilter.GaussianBlur(across / 8))
-    y, x = divmod(int(np.argmax(np.asarray(spread))), width)
+    heats = np.abs(pixels - np.median(pixels[:, ::4, ::4], axis=(1, 2), keepdims=True)).mean(axis=3)
+    blur = ImageFilter.GaussianBlur(across / 16)
+    spread = np.array([Image.fromarray(heat.astype(np.uint8)).filter(blur) for heat in heats], dtype=np.float32)
+    # A product, so that one noisy method cannot choose the region alone.
+    y, x = divmod(int(np.log1p(spread).sum(axis=0).argmax()), width)
     left, top = min(max(x - across // 2, 0), width - across), min(max(y - down // 2, 0), height - down)
     return left, top, left + across, top + down
 
@@ -136,8 +144,7 @@ def motion_loss(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
         flows = [
             (f"flow of the output, {label} the motion loss", image)
             for label, entry in (("without", without), ("with", full))
-            for other in _samples(entry, "output_motion")
-            if _at(other) == _at(picture) and (image := read_panel(entry, other, "output_motion"))
+            if (image := _same_frame(entry, picture, "output_motion"))
         ]
         if len(flows) == 2:
             strips.append(Strip(_at(picture), [*_panels(full, picture, ["frame", "motion"]), *flows]))

@@ -1,5 +1,6 @@
 """Chooses the figures of a comparison. The limits keep a page small however many runs there are."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -29,13 +30,16 @@ def comparison_figures(
     names = condition_names(by_condition)
     # The user's own runs come before ours.
     shown = sorted(names, key=lambda each: all(entry.shipped for entry in by_condition[each]))[:MAX_CONDITIONS]
+    if len(shown) < len(names):
+        log.warning("Figures cover %d of %d table columns. Name runs to see the others.", len(shown), len(names))
+    share = min(1, PICTURED_METHODS / max(1, sum(len(_pictured(by_condition[each])) for each in shown)))
     figures: list[Figure] = []
     for condition in shown:
         members = by_condition[condition]
         shown_under = protocol or members[0].record.headline
         members = sorted(members, key=lambda entry: (entry.is_control, entry.shipped, -(entry.auc(shown_under) or 0)))
         figures += _curves(names[condition], condition, members, controls, shown_under)
-        figures += _pictures(names[condition], members, PICTURED_METHODS // len(shown))
+        figures += _pictures(names[condition], members, math.ceil(share * len(_pictured(members))))
     sweeps = (chart for table in tables if table.name == "sweeps" for chart in charts.sweep_charts(table))
     return [*figures, *islice(sweeps, MAX_SWEEPS)]
 
@@ -60,15 +64,19 @@ def _curves(
     method_traces, control_traces = _traces(methods[:ROC_METHODS], protocol), _traces(best_controls, protocol)
     if not method_traces + control_traces:
         return
-    caption = f"Under {protocol}; the legend gives the AUC (%)."
+    caption = "The legend gives the AUC (%)."
     if len(methods) > ROC_METHODS:
         caption += f" {ROC_METHODS} of {len(methods)} methods are shown: the highest, your own runs first."
-    yield charts.roc_chart(where, caption, method_traces + control_traces)
+    yield charts.roc_chart(f"{where}, {protocol}", caption, method_traces + control_traces)
     yield charts.score_chart(where, (method_traces or control_traces)[:SCORE_METHODS], SCORE_CLIPS)
 
 
+def _pictured(entries: Sequence[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.record.pictures]
+
+
 def _pictures(where: str, members: Sequence[Entry], limit: int) -> Iterator[Figure]:
-    pictured = [entry for entry in members if entry.record.pictures and not entry.results[0].shipped]
+    pictured = _pictured(members)
     part = f"{where}, first {limit} of {len(pictured)} methods" if len(pictured) > limit else where
     yield from galleries.stages(part, pictured[:limit], frames=1)
     yield from galleries.error_crops(where, pictured[:CROP_METHODS])

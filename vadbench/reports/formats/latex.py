@@ -1,6 +1,7 @@
 """Tables to paste into a paper. They need booktabs; with graphicx, a wide one shrinks to the line."""
 
 import re
+import textwrap
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
@@ -62,20 +63,28 @@ def render(tables: Sequence[Table]) -> str:
 
 
 def _column_width(table: Table, index: int) -> int:
-    return 2 + max(len(table.columns[index].name), *(len(PLAIN.cell(row.cells[index])) for row in table.rows))
+    longest = max(len(PLAIN.cell(row.cells[index])) for row in table.rows)
+    # Most of a long cell is its interval, in a smaller size.
+    return 2 + max(len(table.columns[index].name), round(0.85 * longest))
 
 
 def _pages(table: Table) -> list[Table]:
     pages, used, group = [replace(table, rows=[])], 0.0, None
     room = PAGE_ROWS - sum(map(len, table.notes)) / NOTE_WIDTH
     for row in table.rows:
-        height = 1 + len(row.label) // (LABEL_WIDTH + 1) + 1.5 * (row.group != group)
+        height = len(textwrap.wrap(row.label, LABEL_WIDTH)) + 1.5 * (row.group != group)
         if used + height > room:
             pages.append(replace(table, rows=[]))
             used = 0
         pages[-1] = replace(table, rows=[*pages[-1].rows, row])
         used, group = used + height, row.group
     return pages
+
+
+def _label(text: str) -> str:
+    lines = textwrap.wrap(text, LABEL_WIDTH)
+    stacked = r" \\ \quad ".join(map(escape, lines))
+    return rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{stacked}\end{{tabular}}" if len(lines) > 1 else stacked
 
 
 def _float(table: Table, continued: bool) -> str:
@@ -90,8 +99,7 @@ def _float(table: Table, continued: bool) -> str:
         body.append(r"\midrule")
         if group:
             body.append(rf"\multicolumn{{{len(table.columns) + 1}}}{{l}}{{\textit{{{escape(group)}}}}} \\")
-        body += [" & ".join([escape(row.label), *map(STYLE.cell, row.cells)]) + r" \\" for row in rows]
-    long_labels = any(len(row.label) > LABEL_WIDTH for row in table.rows)
+        body += [" & ".join([_label(row.label), *map(STYLE.cell, row.cells)]) + r" \\" for row in rows]
     # LaTeX numbers the tables of the user's paper itself.
     caption = escape(re.sub(r"^Table \d\. ", "", table.title)) + (", continued" if continued else "")
     return "\n".join(
@@ -101,7 +109,7 @@ def _float(table: Table, continued: bool) -> str:
             rf"\caption{{{caption}}}",
             r"\scriptsize\setlength{\tabcolsep}{3pt}\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{'p{20em}' if long_labels else 'l'}{'l' * len(table.columns)}}}",
+            rf"\begin{{tabular}}{{l{'l' * len(table.columns)}}}",
             r"\toprule",
             *body,
             r"\bottomrule",

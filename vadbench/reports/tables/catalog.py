@@ -34,7 +34,6 @@ ABLATIONS = [f"{FULL_MODEL}_no_{part}" for part in ("memory", "blur", "mrca", "z
 LOSS_MODEL = "grid_inpaint"
 LOSS_ABLATIONS = [f"{LOSS_MODEL}_{losses}" for losses in ("intensity", "no_gradient", "no_motion")]
 CUE_MODEL = "flow_bank"
-CHANGE_REMARK = "Parentheses: change from the first row of the group."
 
 
 @dataclass
@@ -60,8 +59,7 @@ class Catalog:
         ]
         benchmarks = [entry for entry in entries if entry.condition.is_benchmark]
         others = [entry for entry in entries if not entry.condition.is_benchmark]
-        remarks = ["Published rows are ranked within their source: Lyu et al.'s table, or the best in the field."]
-        main = self._grid("2", benchmarks, quotes("2", "1", "field"), _by_family, remarks)
+        main = self._grid("2", benchmarks, quotes("2", "1", "field"), _by_family)
         return [
             *main.tables("Table 2. Methods", self.protocols),
             *self._grid("2", others, [], _by_family).tables("Methods on other datasets", self.protocols),
@@ -108,8 +106,7 @@ class Catalog:
                 line.label = label if line.settings else f"as in the recipe{label}"
                 line.base = members[0] if plain and line is not members[0] else None
             lines += members
-        remarks = [CHANGE_REMARK] if any(line.base for line in lines) else []
-        return Grid("sweeps", lines, self.controls, remarks, rank_within_groups=True).tables("Sweeps", self.protocols)
+        return Grid("sweeps", lines, self.controls, rank_within_groups=True).tables("Sweeps", self.protocols)
 
     def pixel(self) -> list[Table]:
         entries = [entry for entry in self.entries if _masked(entry)]
@@ -149,7 +146,7 @@ class Catalog:
             return lines
 
         entries = [entry for entry in members if entry.condition in conditions]
-        grid = self._grid(name, entries, quoted, from_full, ["Parentheses: change from the full model."])
+        grid = self._grid(name, entries, quoted, from_full)
         return grid.tables(title, self.protocols)
 
 

@@ -14,7 +14,7 @@ BELOW_CONTROLS = "does not beat the controls"
 # Caveat: its mark, and what the mark means.
 MARKS = {
     "approximate": ("a", "approximate: built from an incomplete description of the method"),
-    "developed on": ("d", "the recipe's defaults were developed on this test set"),
+    "developed on this test set": ("d", "the recipe's defaults were developed on this test set"),
     "temporal filter": ("t", "the method filters its scores over time"),
     "few-shot": ("k", "adapted on the first frames of each test clip; adaptation frames are never scored"),
     BELOW_CONTROLS: ("!", BELOW_CONTROLS),
@@ -105,6 +105,11 @@ class Table:
         keys = {
             f"Published figures are quoted, not measured, from: {'; '.join(sources)}.": sources,
             "Bold is best and underlined second, within one column only.": any(cell.rank for cell in cells),
+            "The best in the field are ranked apart from the other published rows.": len(
+                {cell.source for cell in cells if cell.source}
+            )
+            > 1,
+            "Parentheses: change from the first row of the group.": any(cell.change is not None for cell in cells),
             "Brackets: 95% interval, from a bootstrap over clips.": any(cell.interval for cell in cells),
             f"±: mean and standard deviation over {counts} seeds, with the mean of their intervals.": seeds,
             "A dash: not published, or not measured.": len(cells) < len(self.rows) * len(self.columns),
@@ -174,7 +179,7 @@ def ranked(column: Sequence[Cell | None]) -> list[Cell | None]:
     pools: dict[str | None, list[float]] = {}
     for cell in filter(None, column):
         pools.setdefault(cell.pool, []).append(float(cell.number))
-    places = {
+    places: dict[tuple[str | None, float], int] = {
         (pool, value): place
         for pool, values in pools.items()
         if pool is not None and len(values) > 1
