@@ -78,3 +78,13 @@ def run_tiny(tiny_dataset, tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def forget_plugins():
+    from vadbench.registry import catalog
+
+    yield
+    for entries in map(catalog._entries, catalog.KINDS):
+        for name in [name for name, entry in entries.items() if not entry.module.startswith("vadbench.zoo.")]:
+            del entries[name]

@@ -22,12 +22,7 @@ class Dim(InputCorruption):
 '''
 
 
-@pytest.fixture(autouse=True)
-def forget_plugins():
-    known = dict(catalog._entries("pseudo_anomaly"))
-    yield
-    for name in catalog._entries("pseudo_anomaly").keys() - known.keys():
-        del catalog._entries("pseudo_anomaly")[name]
+pytestmark = pytest.mark.usefixtures("forget_plugins")
 
 
 def python(code, **options):

@@ -23,6 +23,8 @@ from vadbench.zoo.features.cells import Trail, cell_means, grey_levels, measure_
 FIT_BATCH = 16
 FRAMES_FOR_BACKGROUND = 32
 FEWEST_CELLS = 4
+# What a cue counts for when no other agrees with it, as for a parked van, which has no speed.
+ALONE = 0.6
 
 
 class Cue(nn.Module):
@@ -86,17 +88,15 @@ class FeatureBank(RatioMethod):
         features = parts.make_all(Features)
         if not features:
             raise UserError("feature_bank needs at least one entry in 'features'. See `vadbench list features`.")
-        self.parts = nn.ModuleList(
+        # Sorted, so that a checkpoint's keys do not depend on the order in the recipe.
+        self._cues = [
             Cue(name, each, parts.make(Bank) if each.local else None) for name, each in sorted(features.items())
-        )
+        ]
+        self.cue_parts = nn.ModuleList(self._cues)
         self.views, self.scorer = Views(), parts.make(Scorer)
         if trail > 1:
             self.temporal_filter = f"causal mean over about {trail:g} frames, along the flow"
         self.start_clip(None)
-
-    @property
-    def _cues(self) -> list[Cue]:
-        return [cue for cue in self.parts if isinstance(cue, Cue)]
 
     @property
     def cues(self) -> Sequence[str]:
@@ -133,8 +133,8 @@ class FeatureBank(RatioMethod):
             maps = torch.cat([self._cue_maps(piece, view) for piece, (view, _) in zip(pieces, runs, strict=True)], 1)
             self.unfamiliar_frames += sum(length for view, length in runs if view == UNFAMILIAR)
             weights = maps.new_tensor([cue.features.weight for cue in self._cues])
-            # The root mean square, so that one cue far beyond normal is enough.
-            error_map = (maps.square() * (weights / weights.sum())[:, None, None, None]).sum(0).sqrt()
+            together = (maps.square() * (weights / weights.sum())[:, None, None, None]).sum(0).sqrt()
+            error_map = torch.maximum(together, ALONE * maps.amax(0))
             return Scores(self.scorer(error_map), dict(zip(self.cues, map(self.scorer, maps), strict=True)), error_map)
 
     def explain(self, frames: Tensor) -> dict[str, Tensor]:
