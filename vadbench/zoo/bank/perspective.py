@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
 from torch import Tensor
 
 from vadbench.registry.method import Component
@@ -16,6 +17,8 @@ BINS, LOG_STEP = 256, 0.03
 OUTER_SHARE = 0.01
 # One usual amount when training saw next to nothing, in faintest amounts.
 LEAST_USUAL = 1.5
+# Rows that lie further above the line than this, in log amounts, are a lane of their own.
+LANE = 0.2
 
 
 class Perspective(Component):
@@ -41,6 +44,7 @@ class Perspective(Component):
         rows = np.arange(self._counts.shape[1])
         lines, ranges = zip(*map(_fit_line, self._counts), strict=True)
         curves = [np.polyval(line, rows.clip(*seen)) for line, seen in zip(lines, ranges, strict=True)]
+        curves = [curve + _lanes(counts, curve) for curve, counts in zip(curves, self._counts, strict=True)]
         # Another camera most likely looks down as the known ones do, but at other rows.
         curves.append(np.polyval(np.mean(lines, 0), rows))
         usual = self.faintest * np.exp(np.stack(curves))
@@ -53,8 +57,7 @@ def _fit_line(counts: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
     objects = counts.sum(1)
     if not objects.any():
         return np.array([0, math.log(LEAST_USUAL)]), (0, 0)
-    levels = ((counts.cumsum(1) < USUAL_QUANTILE * objects[:, None]).sum(1) + 0.5) * LOG_STEP
-    rows = np.arange(len(objects))
+    levels, rows = _levels(counts), np.arange(len(objects))
     middle, level = np.average(rows, weights=objects), np.average(levels, weights=objects)
     # The added 1 keeps the line flat when all objects pass along one row.
     slope = np.average((rows - middle) * levels, weights=objects) / (
@@ -62,3 +65,15 @@ def _fit_line(counts: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
     )
     first, last = np.searchsorted(objects.cumsum() / objects.sum(), [OUTER_SHARE, 1 - OUTER_SHARE])
     return np.array([slope, level - slope * middle]), (int(first), int(last))
+
+
+def _lanes(counts: np.ndarray, curve: np.ndarray) -> np.ndarray:
+    """What to add where much passes that is well above the line, as on a road between two pavements."""
+    objects = counts.sum(1)
+    excess = np.where(objects >= max(1, objects.mean() / 2), _levels(counts) - curve - LANE, 0).clip(min=0)
+    return sliding_window_view(np.pad(excess, 2), 5).max(1)
+
+
+def _levels(counts: np.ndarray) -> np.ndarray:
+    """The usual log amount at each row."""
+    return ((counts.cumsum(1) < USUAL_QUANTILE * counts.sum(1, keepdims=True)).sum(1) + 0.5) * LOG_STEP

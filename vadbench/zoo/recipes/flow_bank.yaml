@@ -7,7 +7,7 @@ about:
 method: feature_bank
 frames: {height: 160, width: 240, colour: false}
 motion: {type: dis_flow, patch: 8, stride: 4}
-features: {speed: 1, direction: 1, size: 0.5, appearance: 0.5, presence: 0.5}
+features: {speed: 1, direction: 2, size: 0.5, appearance: 0.5, standing: 0.5}
 bank: envelope
 scorer: peak
 train: {max_frames: 20000, holdout: 0.1}

@@ -1,0 +1,104 @@
+"""A method ready to watch footage: from a run folder, or fitted on the spot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.detection.baseline import Baseline, baseline_of
+from vadbench.benchmarks.detection.camera import Camera, Timing
+from vadbench.benchmarks.evaluation.scorefile import ClipScores
+from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.scoring.tuned import tuned_engine
+from vadbench.benchmarks.training.trainer import train
+from vadbench.errors import UserError
+from vadbench.registry.bank_parts import RatioMethod
+from vadbench.registry.build import complete
+from vadbench.registry.method import Method, Scores
+from vadbench.registry.recipes import load_recipe
+from vadbench.registry.schema import Recipe
+
+DEFAULT_RECIPE, PROFILE = "flow_bank", "cpu"
+HOLDOUT = 0.25
+# More slack than the recipe's: a walker at a spot that a short recording missed is worth a high rank, but no alarm.
+SETTINGS = {"train.holdout": HOLDOUT, "bank.slack": 1}
+FEWEST_NORMAL_FRAMES = 40
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One frame's result. Higher is more anomalous."""
+
+    score: float
+    cues: dict[str, float]
+    error_map: np.ndarray | None  # (h, w), covering the whole frame.
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    engine: Engine
+    camera: Camera
+    baseline: Baseline | None
+
+    def require_baseline(self) -> Baseline:
+        if self.baseline is None:
+            raise UserError(
+                f"Too little normal footage was held out from {self.name} to set a threshold. "
+                f"Use longer clips, or train with: vadbench run ... --set train.holdout={HOLDOUT}"
+            )
+        return self.baseline
+
+    def timing(self, fps: float | None, name: str) -> Timing:
+        return self.camera.timing(fps, name, converts_speeds=isinstance(self.engine.method, RatioMethod))
+
+    def start_clip(self, length: int | None, timing: Timing) -> None:
+        self.engine.start_clip(length)
+        if isinstance(self.engine.method, RatioMethod):
+            self.engine.method.pace = timing.pace
+
+    @property
+    def unfamiliar_frames(self) -> int:
+        return self.engine.method.unfamiliar_frames if isinstance(self.engine.method, RatioMethod) else 0
+
+    def readings(self, scores: Scores) -> list[Reading]:
+        names = self.engine.method.cues
+        table = torch.stack([column.float() for column in (scores.score, *(scores.cues[name] for name in names))], 1)
+        if not table.isfinite().all():
+            raise UserError(f"{self.name} gave a score that is NaN or infinite. Train it again.")
+        maps = [None] * len(table) if scores.error_map is None else list(scores.error_map.float().cpu().numpy())
+        return [
+            Reading(score, dict(zip(names, cues, strict=True)), error_map)
+            for (score, *cues), error_map in zip(table.tolist(), maps, strict=True)
+        ]
+
+
+def model_from_run(run: str | Path, device: torch.device) -> Model:
+    folder = RunFolder(Path(run))
+    info = folder.info()
+    camera = Camera(info.frame_rates, info.frame_sizes)
+    return _model(info.recipe, folder.load_method(device), device, camera, folder.normal_scores())
+
+
+def model_from_footage(clips: Sequence[Clip], camera: Camera, device: torch.device) -> Model:
+    frames = sum(clip.length for clip in clips)
+    if frames < FEWEST_NORMAL_FRAMES:
+        raise UserError(
+            f"The normal footage has {frames} frames. Learning from it and setting a threshold takes at least "
+            f"{FEWEST_NORMAL_FRAMES}; a few minutes of ordinary activity are better."
+        )
+    recipe = complete(load_recipe(DEFAULT_RECIPE, "", PROFILE, SETTINGS), PROFILE)
+    trained = train(recipe, clips, 0, device)
+    return _model(recipe, trained.method, device, camera, trained.normal_scores)
+
+
+def _model(recipe: Recipe, method: Method, device: torch.device, camera: Camera, normal: ClipScores) -> Model:
+    if recipe.scoring.precision == "int8":
+        # Quantising needs the training clips, which a run folder does not hold.
+        recipe = recipe.model_copy(update={"scoring": recipe.scoring.model_copy(update={"precision": "fp32"})})
+    baseline = baseline_of(normal, ratios=isinstance(method, RatioMethod))
+    return Model(recipe.name, tuned_engine(method, recipe, device, []), camera, baseline)

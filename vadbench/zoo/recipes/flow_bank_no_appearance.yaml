@@ -1,0 +1,5 @@
+extends: flow_bank
+about:
+  summary: Ablation of flow_bank without its appearance cue
+  label: Flow bank w/o appearance
+features: {appearance: none}

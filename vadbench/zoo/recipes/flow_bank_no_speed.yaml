@@ -1,0 +1,5 @@
+extends: flow_bank
+about:
+  summary: Ablation of flow_bank without its speed cue
+  label: Flow bank w/o speed
+features: {speed: none}
