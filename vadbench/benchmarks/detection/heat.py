@@ -12,7 +12,7 @@ COARSE_CELLS = 60
 REGION = 0.6
 # Shares of the peak below this get no colour.
 COLD = 0.45
-OPACITY = 0.6
+OPACITY = 0.45
 NARROWEST, WIDEST = 480, 960
 
 

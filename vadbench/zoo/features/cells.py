@@ -9,6 +9,10 @@ from torch.nn import functional as F
 from vadbench.zoo.features.windows import local_mean
 
 LEAST_MOVING_SHARE = 0.05
+# A cut, or a run of dropped frames: the share of pixels that flow misses by this many grey levels jumps by this
+# factor, and by this much.
+MISMATCH_LEVELS, CUT_FACTOR, CUT_SHARE = 20, 3, 0.001
+MISMATCH_DECAY = 0.8
 
 
 def grey_levels(frames: Tensor) -> np.ndarray:
@@ -23,23 +27,40 @@ def cell_means(image: np.ndarray, grid: tuple[int, int]) -> np.ndarray:
     return cv2.resize(image.astype(np.float32, copy=False), grid[::-1], interpolation=cv2.INTER_AREA)
 
 
-def measure_cells(greys: np.ndarray, origins: np.ndarray, grid: tuple[int, int], noise: float) -> Tensor:
-    """Momentum (2), moving share and grey level, (N, 4, h, w), of all but the first of N + 1 grey frames.
+class CellMeter:
+    """Measures one clip's frames in order."""
 
-    `origins` (N, 2, H, W) points from each pixel to where it was a frame earlier. A pixel counts as moving if that
-    explains more than `noise` grey levels of its change, which leaves out flicker and flow that is only a guess.
-    """
-    rows, columns = np.indices(greys.shape[1:], np.float32)
-    cells = np.empty((len(origins), 4, *grid), np.float32)
-    before = greys[0].astype(np.float32)
-    for index, (across, down) in enumerate(origins):
-        now = greys[index + 1].astype(np.float32)
-        carried = cv2.remap(before, columns + across, rows + down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        explained = cv2.blur(cv2.absdiff(now, before) - cv2.absdiff(now, carried), (3, 3))
-        moving = (explained > noise).astype(np.float32)
-        cells[index] = [cell_means(image, grid) for image in (across * moving, down * moving, moving, now)]
-        before = now
-    return torch.from_numpy(cells * np.array([-1, -1, 1, 1 / 255], np.float32)[:, None, None])
+    def __init__(self, grid: tuple[int, int]) -> None:
+        self.grid = grid
+        self._latest: list[np.ndarray] = []
+        self._recent_mismatch = 0.0
+
+    def measure(self, greys: np.ndarray, origins: np.ndarray, noise: float) -> Tensor:
+        """Momentum (2), moving share and grey level, (N, 4, h, w), of all but the first of N + 1 grey frames.
+
+        `origins` (N, 2, H, W) points from each pixel to where it was a frame earlier. A pixel counts as moving if that
+        explains more than `noise` grey levels of its change, which leaves out flicker and flow that is only a guess.
+        """
+        rows, columns = np.indices(greys.shape[1:], np.float32)
+        cells = np.empty((len(origins), 4, *self.grid), np.float32)
+        before = greys[0].astype(np.float32)
+        for index, (across, down) in enumerate(origins):
+            now = greys[index + 1].astype(np.float32)
+            carried = cv2.remap(before, columns + across, rows + down, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+            change, unexplained = (cv2.blur(cv2.absdiff(now, earlier), (3, 3)) for earlier in (before, carried))
+            # Flow across a cut is meaningless, and would look like great speed. The frame before stands in.
+            if not self._is_cut(unexplained):
+                moving = (change - unexplained > noise).astype(np.float32)
+                self._latest = [cell_means(each, self.grid) for each in (across * moving, down * moving, moving, now)]
+            cells[index], before = self._latest, now
+        return torch.from_numpy(cells * np.array([-1, -1, 1, 1 / 255], np.float32)[:, None, None])
+
+    def _is_cut(self, unexplained: np.ndarray) -> bool:
+        """Whether far more pixels than lately have no origin. If that goes on, only its first frame is a cut."""
+        mismatch = np.count_nonzero(unexplained > MISMATCH_LEVELS) / unexplained.size
+        is_cut = bool(self._latest) and mismatch > CUT_FACTOR * self._recent_mismatch + CUT_SHARE
+        self._recent_mismatch = max(mismatch, MISMATCH_DECAY * self._recent_mismatch)
+        return bool(is_cut)
 
 
 class Trail:

@@ -18,7 +18,7 @@ from vadbench.registry.method import Footage, Scores, to_signed
 from vadbench.registry.parts import Motion, Scorer, full_precision
 from vadbench.zoo.bank.perspective import Perspective
 from vadbench.zoo.bank.views import UNFAMILIAR, Views
-from vadbench.zoo.features.cells import Trail, cell_means, grey_levels, measure_cells
+from vadbench.zoo.features.cells import CellMeter, Trail, cell_means, grey_levels
 
 FIT_BATCH = 16
 FRAMES_FOR_BACKGROUND = 32
@@ -103,7 +103,8 @@ class FeatureBank(RatioMethod):
         return [cue.name for cue in self._cues]
 
     def start_clip(self, length: int | None) -> None:
-        self._trail, self.unfamiliar_frames = Trail(self.trail_frames, self.cell), 0
+        self._meter, self._trail = CellMeter(self.grid), Trail(self.trail_frames, self.cell)
+        self.unfamiliar_frames = 0
 
     def fit(self, footage: Footage) -> None:
         self.eval()
@@ -150,7 +151,7 @@ class FeatureBank(RatioMethod):
 
     def _measure(self, frames: Tensor) -> Tensor:
         origins = self._origins(frames).contiguous().cpu().numpy()
-        return measure_cells(grey_levels(frames), origins, self.grid, self.noise / self.pace).to(frames.device)
+        return self._meter.measure(grey_levels(frames), origins, self.noise / self.pace).to(frames.device)
 
     def _amounts(self, measured: Tensor, view: int) -> list[Tensor]:
         momentum, moving, grey = measured.split([2, 1, 1], 1)
