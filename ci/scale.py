@@ -19,7 +19,7 @@ import numpy as np
 SIZE = (856, 480)
 CLIP_FRAMES = 850
 PED2_CLIPS = 3  # As many frames as Ped2 trains on.
-SETTINGS = ["frames.colour=true", "train.steps=null", "train.epochs=1", "train.max_frames=null", "train.holdout=0"]
+SETTINGS = ["frames.colour=true", "train.epochs=1", "train.max_frames=null", "train.holdout=0"]
 
 
 def write_video(path: Path, length: int, seed: int) -> None:

@@ -38,7 +38,7 @@ def test_a_child_wins_over_its_parents_profile_and_set_wins_over_both(file):
 
 
 def test_a_child_keeps_the_marks_of_its_parent(file):
-    assert recipe(file("extends: blur_memory\nmemory: mnad\n")).about.developed_on == ["ped2"]
+    assert recipe(file("extends: blur_memory\nmemory: mnad\n"), profile="cpu").about.developed_on == ["ped2"]
     assert recipe(file("extends: vec\n")).about.fidelity == "approximate"
 
 
@@ -51,6 +51,11 @@ def test_the_order_of_set_values_does_not_matter():
     settings = {"memory.items": "50", "memory": "mnad"}
     assert recipe("blur_memory", settings) == recipe("blur_memory", dict(reversed(settings.items())))
     assert recipe("blur_memory", settings).parts["memory"].settings["items"] == 50
+
+
+def test_epochs_given_later_replace_a_profiles_steps():
+    schedule = recipe("blur_memory", {"train.epochs": "2"}, "cpu").train
+    assert (schedule.epochs, schedule.steps) == (2, None)
 
 
 def test_losses_are_weighted_removed_and_replaced():

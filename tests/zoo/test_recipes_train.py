@@ -51,6 +51,8 @@ def test_scores_depend_on_neither_batch_size_nor_other_clips(name, tiny_dataset)
     engine.score_windows(other, len(other), "other")
     after_other = engine.score_windows(clip, len(clip), "clip")
     assert np.ptp(alone["score"]) > 0
+    # The precision that a GPU scores in.
+    assert Engine(method, Scoring(precision="bf16"), CPU).score_windows(clip, len(clip), "clip").keys() == alone.keys()
     for column, values in alone.items():
         np.testing.assert_allclose(after_other[column], values, rtol=1e-4, atol=1e-4 * np.ptp(values))
 

@@ -44,7 +44,7 @@ class Parts:
 
 def complete(recipe: Recipe, profile: str) -> Recipe:
     """Fill in every slot and setting, with its declared type, so that the recipe no longer leans on defaults."""
-    method_name = recipe.parts["method"].type
+    method_name = recipe.parts.get("method", PartSpec(type="")).type
     method = cast(type[Method], find("method", method_name))
     offered = ["method", *method.slots, *method.groups]
     for slot in [*recipe.parts, *recipe.groups]:

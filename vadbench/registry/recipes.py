@@ -145,7 +145,10 @@ def _apply(values: Values, layer: Values, where: str) -> None:
         elif key in GROUPS:
             values[key] = _merge_group(values.get(key, {}), value, f"{where}: {key}")
         else:
-            values[key] = {**values.get(key, {}), **_mapping(value, f"{where}: {key}")}
+            given = _mapping(value, f"{where}: {key}")
+            # Steps count instead of epochs, so earlier ones would silence a later choice of epochs.
+            cleared = {"steps": None} if key == "train" and "epochs" in given else {}
+            values[key] = {**values.get(key, {}), **cleared, **given}
 
 
 def _merge_part(old: Values, value: object, where: str) -> Values:

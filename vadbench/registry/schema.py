@@ -79,7 +79,7 @@ class Native(Settings):
     normalize: Literal["clip", "none"] = "clip"
     # Weights of cues that are normalised one by one and then summed. Empty: the raw score is used.
     mix: dict[str, NonNegativeFloat] = {}
-    per_cue: bool = False  # Take `mix` from the weights that the method gives its cues.
+    per_cue: bool = False  # Take an empty `mix` from the weights that the method gives its cues.
     # Share of the previous frame's score in a two-tap filter.
     carry: Fraction = 0.0
     smooth: float = Field(0.0, ge=0, le=MAX_SMOOTHING)

@@ -8,6 +8,7 @@ cpu:
 smoke:
   frames: &smoke_frames {height: 48, width: 64}
 cpu_training:
+  about: {developed_on: [ped2]}
   frames: *cpu_frames
   train: {steps: 3000, batch: 6, crop: 64, lr: 5e-3, beta2: 0.99, warmup: 50, freeze_norm_at: 0.3, schedule: cosine, max_frames: 4000}
   datasets:

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support.tiny import CPU, TINY, recipe, street, trained
 from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.scoring.paired import PairedColumns
 from vadbench.benchmarks.scoring.tuned import tuned_engine
 from vadbench.benchmarks.scoring.winograd import RowWinograd
 from vadbench.errors import UserError
@@ -13,15 +14,16 @@ from vadbench.registry.method import Scores
 from vadbench.registry.schema import Scoring
 
 
+@pytest.mark.parametrize("faster", [RowWinograd, PairedColumns])
 @given(st.sampled_from([3, 5, 7]), st.integers(1, 3), st.integers(1, 20), st.integers(1, 9), st.booleans())
-def test_winograd_is_the_convolution(kernel, batch, height, width, bias):
+def test_the_faster_forms_are_the_convolution(faster, kernel, batch, height, width, bias):
     torch.manual_seed(0)
     convolution, features = (
         torch.nn.Conv2d(3, 5, kernel, padding=kernel // 2, bias=bias),
         torch.randn(batch, 3, height, width),
     )
     with torch.no_grad():
-        torch.testing.assert_close(RowWinograd(convolution)(features), convolution(features), atol=1e-4, rtol=0)
+        torch.testing.assert_close(faster(convolution)(features), convolution(features), atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(("name", "width"), [("blur_memory", 64), ("pseudobound", 2), ("grid_inpaint", 4)])

@@ -99,9 +99,10 @@ class RunFolder:
     def load_method(self, device: "torch.device") -> "Method":
         from vadbench.benchmarks.devices import place
         from vadbench.benchmarks.training.weights import load_weights
-        from vadbench.registry.build import build_method
+        from vadbench.registry.build import build_method, complete
 
-        method = build_method(self.info().recipe)
+        info = self.info()
+        method = build_method(complete(info.recipe, info.profile))
         place(method, device)
         load_weights(method, self.weights_file)
         return method.eval()

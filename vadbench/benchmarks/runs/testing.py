@@ -41,7 +41,8 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
     raw = {clip: columns[SCORE] for clip, columns in scores.items()}
     # Each clip had its own adapted weights, which are gone.
     shown = [] if adapter else choose_frames(raw, labels.frames, engine.first_scored, method.lookahead)
-    native = recipe.native.model_copy(update={"mix": method.cue_weights} if recipe.native.per_cue else {})
+    mix = recipe.native.mix or (method.cue_weights if recipe.native.per_cue else {})
+    native = recipe.native.model_copy(update={"mix": mix})
     record = Record(
         method=recipe.name,
         about=recipe.about,

@@ -7,8 +7,7 @@ import torch
 from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.deployment.int8 import int8_scorer, require_quantisable
 from vadbench.benchmarks.scoring.engine import Engine
-from vadbench.benchmarks.scoring.folding import fold_batch_norm
-from vadbench.benchmarks.scoring.winograd import use_winograd
+from vadbench.benchmarks.scoring.folding import fold_batch_norm, use_faster_convolutions
 from vadbench.registry.method import Method
 from vadbench.registry.schema import Recipe
 
@@ -21,5 +20,5 @@ def tuned_engine(method: Method, recipe: Recipe, device: torch.device, training_
         require_quantisable(method, recipe.name, device)
         engine.run = int8_scorer(method, recipe.name, training_clips)
     elif engine.precision == "fp32" and device.type == "cpu":
-        use_winograd(method)
+        use_faster_convolutions(method)
     return engine

@@ -39,6 +39,11 @@ class RowWinograd(nn.Module):
         self.register_buffer("combine_inputs", torch.tensor(np.linalg.inv(_evaluation(self.rows, self.rows)).T).float())
         self.register_buffer("combine_outputs", torch.tensor(_evaluation(self.rows, self.step).T).float())
 
+    @staticmethod
+    def suits(layer: nn.Conv2d) -> bool:
+        side = layer.kernel_size[0]
+        return side in TILE_ROWS and min(layer.in_channels, layer.out_channels) >= FEWEST_CHANNELS[side]
+
     def forward(self, features: Tensor) -> Tensor:
         return torch.cat([self._one(image) for image in features]) if len(features) > 1 else self._one(features[0])
 
@@ -56,18 +61,3 @@ class RowWinograd(nn.Module):
         stacked = torch.stack([each.permute(0, 2, 3, 1).reshape(tiles, -1) for each in convolved], 1)
         output = torch.bmm(self.combine_outputs.expand(tiles, -1, -1), stacked)
         return output.view(1, tiles * self.step, width, -1)[:, :height].permute(0, 3, 1, 2)
-
-
-def use_winograd(network: nn.Module) -> None:
-    """Replace the convolutions that gain by it. The network can then only score."""
-    for layers in [module for module in network.modules() if type(module) is nn.Sequential]:
-        for index, layer in enumerate(layers):
-            if type(layer) is nn.Conv2d and _gains(layer):
-                layers[index] = RowWinograd(layer)
-
-
-def _gains(layer: nn.Conv2d) -> bool:
-    side = layer.kernel_size[0]
-    shape = layer.kernel_size, layer.padding, layer.stride, layer.dilation, layer.groups, layer.padding_mode
-    plain = shape == ((side, side), (side // 2, side // 2), (1, 1), (1, 1), 1, "zeros")
-    return plain and side in TILE_ROWS and min(layer.in_channels, layer.out_channels) >= FEWEST_CHANNELS[side]

@@ -3,7 +3,6 @@ about:
   label: Blur-memory (fore-based)
   family: ours
   fidelity: exact
-  developed_on: [ped2]
 method: {type: prediction, frames: 4}
 pseudo_anomaly: {type: gaussian_blur, kernel: 3, sigma: 5}
 motion: foreground

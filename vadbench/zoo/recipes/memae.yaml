@@ -16,7 +16,7 @@ profiles:
   cpu:
     preset: cpu_training
     frames: {height: 128, width: 128}
-    train: {steps: 1500, batch: 4}
+    train: {steps: 1500, batch: 1, crop: null}
   smoke:
     preset: smoke_training
     method: {frames: 8}

@@ -15,7 +15,9 @@ profiles:
   cpu:
     preset: cpu_training
     frames: {height: 128, width: 128}
-    train: {steps: 1500, batch: 4}
+    train: {steps: 1500, batch: 12, crop: 32}
+    # So that the short schedule meets about as many pseudo-anomalies as the long one.
+    pseudo_anomaly: {probability: 0.05}
   smoke:
     preset: smoke_training
     method: {frames: 8}

@@ -5,5 +5,5 @@ about:
   fidelity: approximate
 pseudo_anomaly: {type: noise, probability: 0.01, form: repel}
 profiles:
-  smoke:
-    pseudo_anomaly: {probability: 0.05}
+  cpu: {pseudo_anomaly: {probability: 0.05}}
+  smoke: {pseudo_anomaly: {probability: 0.05}}

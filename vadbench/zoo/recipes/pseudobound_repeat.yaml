@@ -5,5 +5,5 @@ about:
   fidelity: approximate
 pseudo_anomaly: {type: repeat_frames, probability: 0.01, form: repel}
 profiles:
-  smoke:
-    pseudo_anomaly: {probability: 0.05}
+  cpu: {pseudo_anomaly: {probability: 0.05}}
+  smoke: {pseudo_anomaly: {probability: 0.05}}

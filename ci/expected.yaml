@@ -1,0 +1,46 @@
+# Expected AUCs for `vadbench check`. docs/contributing.md says how they and their tolerances are measured.
+cases:
+  - {method: ammc_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: blur_memory, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: blur_memory_flow, dataset: synthetic, settings: {motion: flownet_lite}, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: blur_memory_no_blur, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: blur_memory_no_memory, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: blur_memory_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: blur_memory_no_mrca, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: blur_memory_no_zero, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: copy_last, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: deddnet, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: dlan_ac, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: flow_bank, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: flow_bank_no_appearance, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: flow_bank_no_direction, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: flow_bank_no_size, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: flow_bank_no_speed, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: flow_bank_no_standing, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: flow_bank_speed_only, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: frame_pred, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: grid_inpaint, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: grid_inpaint_intensity, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: grid_inpaint_no_gradient, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: grid_inpaint_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: lntra, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: lntra_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: maam_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: memae, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: mid_clip, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: mnad_pred, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: mnad_recon, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: mpn, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: msn_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: pseudobound, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: pseudobound_fusion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: pseudobound_noise, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: pseudobound_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: pseudobound_repeat, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: random, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: vec, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: zxvad, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: copy_last, dataset: ped2, profile: cpu, protocol: native, auc: 0.5, tolerance: 0.0}
+  - {method: mid_clip, dataset: ped2, profile: cpu, protocol: native, auc: 0.5, tolerance: 0.0}
+  - {method: random, dataset: ped2, profile: cpu, protocol: native, auc: 0.5, tolerance: 0.0}
+  - {method: blur_memory, dataset: ped2, settings: {frames.height: '128', frames.width: '128', train.steps: '400'}, profile: cpu, protocol: native, auc: 0.5, tolerance: 0.0}
