@@ -1,15 +1,15 @@
 # Expected AUCs for `vadbench check`. docs/contributing.md says how they and their tolerances are measured.
 cases:
-  - {method: ammc_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: blur_memory, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: blur_memory_flow, dataset: synthetic, settings: {motion: flownet_lite}, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: blur_memory_no_blur, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: blur_memory_no_memory, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: blur_memory_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: blur_memory_no_mrca, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: blur_memory_no_zero, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: copy_last, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: deddnet, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: ammc_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9355, tolerance: 0.109}
+  - {method: blur_memory, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9637, tolerance: 0.057}
+  - {method: blur_memory_flow, dataset: synthetic, settings: {motion: flownet_lite}, profile: smoke, protocol: standard, auc: 0.944, tolerance: 0.115}
+  - {method: blur_memory_no_blur, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9557, tolerance: 0.073}
+  - {method: blur_memory_no_memory, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9536, tolerance: 0.07}
+  - {method: blur_memory_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9269, tolerance: 0.138}
+  - {method: blur_memory_no_mrca, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9637, tolerance: 0.045}
+  - {method: blur_memory_no_zero, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.951, tolerance: 0.113}
+  - {method: copy_last, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.7916, tolerance: 0.002}
+  - {method: deddnet, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9149, tolerance: 0.178}
   - {method: dlan_ac, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
   - {method: flow_bank, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
   - {method: flow_bank_no_appearance, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
@@ -40,7 +40,7 @@ cases:
   - {method: random, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
   - {method: vec, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
   - {method: zxvad, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: copy_last, dataset: ped2, profile: cpu, protocol: native, auc: 0.5, tolerance: 0.0}
-  - {method: mid_clip, dataset: ped2, profile: cpu, protocol: native, auc: 0.5, tolerance: 0.0}
-  - {method: random, dataset: ped2, profile: cpu, protocol: native, auc: 0.5, tolerance: 0.0}
-  - {method: blur_memory, dataset: ped2, settings: {frames.height: '128', frames.width: '128', train.steps: '400'}, profile: cpu, protocol: native, auc: 0.5, tolerance: 0.0}
+  - {method: copy_last, dataset: ped2, profile: cpu, auc: 0.5, tolerance: 0.0, protocol: native}
+  - {method: mid_clip, dataset: ped2, profile: cpu, auc: 0.5, tolerance: 0.0, protocol: native}
+  - {method: random, dataset: ped2, profile: cpu, auc: 0.5, tolerance: 0.0, protocol: native}
+  - {method: blur_memory, dataset: ped2, settings: {frames.height: '128', frames.width: '128', train.steps: '400'}, profile: cpu, auc: 0.5, tolerance: 0.0, protocol: native}

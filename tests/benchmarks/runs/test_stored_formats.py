@@ -26,8 +26,7 @@ def test_every_format_has_a_fixture():
 def test_the_stored_model_gives_the_stored_scores(path):
     strip = cv2.imread(str(FIXTURES / "clip_a.png"))[..., ::-1]
     detector = vadbench.load(path, device="cpu")
-    verdicts = [detector(frame) for frame in np.split(strip, 30)]
-    scores = [verdict.score for verdict in verdicts if verdict is not None]
+    scores = [score for score in map(detector, np.split(strip, 30)) if score is not None]
     stored = read_own_scores(path / "tests" / "street" / "scores.csv")["a"]["score"]
     assert len(scores) > 20
     np.testing.assert_allclose(scores, stored[-len(scores) :], atol=2e-3)

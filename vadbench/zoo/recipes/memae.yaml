@@ -16,7 +16,8 @@ profiles:
   cpu:
     preset: cpu_training
     frames: {height: 128, width: 128}
-    train: {steps: 1500, batch: 1, crop: null}
+    # Whole frames, so that it can learn the background. At a higher rate every read collapses onto one item.
+    train: {steps: 1500, batch: 1, crop: null, lr: 5e-4}
   smoke:
     preset: smoke_training
     method: {frames: 8}
