@@ -163,13 +163,15 @@ def test_a_run_without_held_out_footage_has_scores_but_no_threshold(cli, tmp_pat
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_memory_is_level_in_the_length_of_the_video(footage, tmp_path):
+    # Not getrusage: its peak is inherited from this process.
     code = (
-        "import resource, sys, vadbench; vadbench.detect(sys.argv[1], normal=sys.argv[2], out=sys.argv[3]);"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+        "import sys, vadbench; vadbench.detect(sys.argv[1], normal=sys.argv[2], out=sys.argv[3]);"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     frames, peaks = list(film([thing(150), CYCLIST], 60)), []
-    for repeats in (5, 100):
+    for repeats in (10, 100):
         path = write_video(tmp_path / f"{repeats}.avi", frames * repeats, fps=FPS)
         command = [sys.executable, "-c", code, path, footage / "normal.avi", tmp_path / "out"]
         peaks.append(int(subprocess.run(command, check=True, capture_output=True).stdout))
