@@ -15,5 +15,4 @@ scoring: {batch: 16}
 native: {normalize: none, smooth: 3}
 profiles:
   smoke:
-    frames: {height: 96, width: 128}
     train: {max_frames: 640}
