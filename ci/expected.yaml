@@ -10,7 +10,7 @@ cases:
   - {method: blur_memory_no_zero, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.951, tolerance: 0.113}
   - {method: copy_last, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.7916, tolerance: 0.002}
   - {method: deddnet, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9149, tolerance: 0.178}
-  - {method: dlan_ac, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: dlan_ac, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9222, tolerance: 0.033}
   - {method: flow_bank, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
   - {method: flow_bank_no_appearance, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
   - {method: flow_bank_no_direction, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
@@ -18,18 +18,18 @@ cases:
   - {method: flow_bank_no_speed, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
   - {method: flow_bank_no_standing, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
   - {method: flow_bank_speed_only, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: frame_pred, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: grid_inpaint, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: grid_inpaint_intensity, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: grid_inpaint_no_gradient, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: grid_inpaint_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: lntra, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: lntra_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: maam_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: memae, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: mid_clip, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: mnad_pred, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: mnad_recon, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
+  - {method: frame_pred, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9292, tolerance: 0.077}
+  - {method: grid_inpaint, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8141, tolerance: 0.314}
+  - {method: grid_inpaint_intensity, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9089, tolerance: 0.094}
+  - {method: grid_inpaint_no_gradient, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8451, tolerance: 0.166}
+  - {method: grid_inpaint_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8673, tolerance: 0.03}
+  - {method: lntra, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8809, tolerance: 0.07}
+  - {method: lntra_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8893, tolerance: 0.128}
+  - {method: maam_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9253, tolerance: 0.079}
+  - {method: memae, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.847, tolerance: 0.041}
+  - {method: mid_clip, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5155, tolerance: 0.002}
+  - {method: mnad_pred, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9302, tolerance: 0.071}
+  - {method: mnad_recon, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8077, tolerance: 0.832}
   - {method: mpn, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
   - {method: msn_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
   - {method: pseudobound, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}

@@ -16,7 +16,7 @@ from vadbench.reports.tables.grid import Grid, control_lines, in_place, make_lin
 from vadbench.reports.tables.model import Table
 
 ROOT = Path(__file__).parents[1]
-PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md")
+PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "docs" / "methods" / "flow_bank.md")
 BLOCK = re.compile(r"(<!-- results:(\w+) -->).*?(<!-- /results -->)", re.DOTALL)
 HEADLINE_METHODS = ("flow_bank", "blur_memory", "grid_inpaint", "frame_pred", "mnad_pred", "memae")
 

@@ -1,5 +1,6 @@
 """The `vadbench` command: gathers the sub-commands and turns failures into short messages."""
 
+import io
 import pkgutil
 import sys
 from importlib import import_module
@@ -24,6 +25,10 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main(arguments: list[str] | None = None) -> None:
     log_to_stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            errors="backslashreplace"
+        )  # A name that the terminal cannot show must not lose a result.
     try:
         app(arguments, prog_name="vadbench")
     except (UserError, OSError) as error:

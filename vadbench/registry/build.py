@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import marshal
 import sys
+from collections.abc import Hashable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_type_hints
@@ -138,11 +139,11 @@ def _construct(kind: str, name: str, settings: dict[str, Any], arguments: tuple[
 
 
 def _check(kind: str, name: str, settings: dict[str, Any]) -> Settings:
-    return validate(settings_model(find(kind, name)), settings, f"{kind} {name}")
+    return validate(_settings_model(cast(Hashable, find(kind, name))), settings, f"{kind} {name}")
 
 
 @cache
-def settings_model(component: type[Component]) -> type[Settings]:
+def _settings_model(component: type) -> type[Settings]:
     """The keyword-only arguments of `__init__`, and of the base classes that it passes `**settings` on to."""
     fields: dict[str, Any] = {}
     for base in (base for base in component.__mro__ if "__init__" in vars(base)):

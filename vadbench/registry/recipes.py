@@ -14,13 +14,30 @@ import yaml
 
 from vadbench.errors import UserError, unknown
 from vadbench.registry.catalog import GROUPS, SLOTS, ZOO, Entry
-from vadbench.registry.schema import PROFILES, About, FrameShape, Native, PartSpec, Recipe, Scoring, Training, validate
+from vadbench.registry.schema import (
+    PROFILES,
+    About,
+    FrameShape,
+    Native,
+    PartSpec,
+    Recipe,
+    Scoring,
+    Settings,
+    Training,
+    validate,
+)
 from vadbench.registry.yaml_text import lower_keys, parse_yaml, read_yaml
 
 RECIPES = ZOO / "recipes"
 PRESETS = ZOO / "presets.yaml"
 MAX_PARENTS = 16
-SECTIONS = {"about": About, "frames": FrameShape, "train": Training, "scoring": Scoring, "native": Native}
+SECTIONS: dict[str, type[Settings]] = {
+    "about": About,
+    "frames": FrameShape,
+    "train": Training,
+    "scoring": Scoring,
+    "native": Native,
+}
 _LAYER_KEYS = (*SECTIONS, *SLOTS, *GROUPS)
 _FILE_KEYS = ("extends", "datasets", "profiles")
 _PROFILE_KEYS = ("preset", "datasets")

@@ -31,8 +31,8 @@ class Settings(BaseModel):
 class FrameShape(Settings):
     """The size and colour that a method sees; every clip is converted to it."""
 
-    height: int = Field(256, ge=8, le=MAX_FRAME_SIDE)
-    width: int = Field(256, ge=8, le=MAX_FRAME_SIDE)
+    height: int = Field(default=256, ge=8, le=MAX_FRAME_SIDE)
+    width: int = Field(default=256, ge=8, le=MAX_FRAME_SIDE)
     colour: bool = True
 
     @property
@@ -45,9 +45,9 @@ class Training(Settings):
 
     epochs: NonNegativeInt = 0
     steps: NonNegativeInt | None = None
-    batch: int = Field(4, ge=1, le=65_536)
+    batch: int = Field(default=4, ge=1, le=65_536)
     lr: PositiveFloat = 2e-4
-    beta2: float = Field(0.999, ge=0, lt=1)
+    beta2: float = Field(default=0.999, ge=0, lt=1)
     eps: PositiveFloat = 1e-8
     weight_decay: NonNegativeFloat = 0.0
     schedule: Literal["constant", "cosine", "cosine_by_epoch", "drop"] = "constant"
@@ -60,14 +60,14 @@ class Training(Settings):
     # Train on an evenly spread sample of about this many frames.
     max_frames: PositiveInt | None = None
     # Train on squares of this side, which favour places that move. Scoring takes whole frames.
-    crop: int | None = Field(None, ge=16, le=MAX_FRAME_SIDE)
+    crop: int | None = Field(default=None, ge=16, le=MAX_FRAME_SIDE)
     # The share of normal footage kept out of training; `detect` takes its threshold from it.
     # Unless given, it is 0 for the `paper` profile on a public benchmark and `HOLDOUT` otherwise.
-    holdout: float | None = Field(None, ge=0, le=0.5)
+    holdout: float | None = Field(default=None, ge=0, le=0.5)
 
 
 class Scoring(Settings):
-    batch: int | None = Field(None, ge=1, le=4096)
+    batch: int | None = Field(default=None, ge=1, le=4096)
     precision: Literal["auto", "fp32", "bf16", "int8"] = "auto"
 
 
@@ -82,9 +82,9 @@ class Native(Settings):
     per_cue: bool = False  # Take an empty `mix` from the weights that the method gives its cues.
     # Share of the previous frame's score in a two-tap filter.
     carry: Fraction = 0.0
-    smooth: float = Field(0.0, ge=0, le=MAX_SMOOTHING)
+    smooth: float = Field(default=0.0, ge=0, le=MAX_SMOOTHING)
     border: Literal["reflect", "mirror"] = "reflect"
-    truncate: float = Field(4.0, gt=0, le=10)
+    truncate: float = Field(default=4.0, gt=0, le=10)
 
 
 class PartSpec(Settings):

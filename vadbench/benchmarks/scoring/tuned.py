@@ -7,7 +7,7 @@ import torch
 from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.deployment.int8 import int8_scorer, require_quantisable
 from vadbench.benchmarks.scoring.engine import Engine
-from vadbench.benchmarks.scoring.folding import fold_batch_norm, use_faster_convolutions
+from vadbench.benchmarks.scoring.rewriting import fold_batch_norm, use_faster_convolutions
 from vadbench.registry.method import Method
 from vadbench.registry.schema import Recipe
 

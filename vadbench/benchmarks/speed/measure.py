@@ -76,7 +76,9 @@ def measure_speed(request: Request, seconds: float, cases: Sequence[str] = CASES
             log.info("Timing the case '%s'.", case)
             usual = _isolated(theirs, replace(job, clips=_as_image_files(clips, Path(scratch, case))))
             tuned = _isolated(ours, replace(job, count=usual.windows))
-            has_scores = tuned.scores is not None and usual.scores is not None
+            difference = None
+            if tuned.scores is not None and usual.scores is not None:
+                difference = float(np.abs(tuned.scores - usual.scores).max())
             yield Speed(
                 case=case,
                 method=recipe.name,
@@ -91,9 +93,7 @@ def measure_speed(request: Request, seconds: float, cases: Sequence[str] = CASES
                 setup_seconds=tuned.setup_seconds,
                 peak_mb=tuned.peak_megabytes,
                 baseline_peak_mb=usual.peak_megabytes,
-                max_score_difference=float(np.abs(np.subtract(tuned.scores, usual.scores)).max())
-                if has_scores
-                else None,  # type: ignore[arg-type]
+                max_score_difference=difference,
                 **size,
             )
 

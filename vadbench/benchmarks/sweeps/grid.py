@@ -31,7 +31,7 @@ def _dotted(settings: object) -> object:
     """`memory: {items: [10, 50]}` is the axis `memory.items`."""
     if not isinstance(settings, dict):
         return settings
-    flat = {}
+    flat: dict[str, object] = {}
     for key, value in settings.items():
         inner = _dotted(value)
         flat |= (

@@ -45,8 +45,8 @@ class PrototypeMemory(Memory):
         nearest, second = items[similarity.topk(2).indices].unbind(-2)
         terms = {}
         if self.training:
-            triplets = (each.flatten(0, 1) for each in (queries, nearest, second))
-            terms["separateness"] = self.separateness * F.triplet_margin_loss(*triplets)
+            anchor, positive, negative = (each.flatten(0, 1) for each in (queries, nearest, second))
+            terms["separateness"] = self.separateness * F.triplet_margin_loss(anchor, positive, negative)
             self.items.copy_(self._updated(items, queries))
         return Readout(to_map(read, features), queries, nearest, terms)
 

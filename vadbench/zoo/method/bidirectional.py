@@ -5,9 +5,10 @@ from torch import Tensor
 from vadbench.registry.build import Parts
 from vadbench.registry.catalog import register
 from vadbench.registry.parts import Images
-from vadbench.zoo.method.restorer import Layout, Restorer, Windows
+from vadbench.zoo.method.restorer import Restorer
 from vadbench.zoo.method.single_stream import Frames
 from vadbench.zoo.method.stream import Restored, Stream
+from vadbench.zoo.method.windows import Layout, Windows
 
 
 @register("bidirectional")

@@ -10,8 +10,9 @@ from vadbench.registry.catalog import register
 from vadbench.registry.method import Batch
 from vadbench.registry.parts import Images
 from vadbench.zoo.method.objects import ObjectFinder, cut_out
-from vadbench.zoo.method.restorer import Layout, Restorer, Windows
+from vadbench.zoo.method.restorer import Restorer
 from vadbench.zoo.method.stream import Restored, Stream
+from vadbench.zoo.method.windows import Layout, Windows
 
 FEWEST_OBJECTS = 2  # Batch normalisation needs them.
 

@@ -8,9 +8,9 @@ from torch.func import functional_call
 from vadbench.registry.build import Parts
 from vadbench.registry.catalog import register
 from vadbench.registry.method import Batch, View, windows_of
-from vadbench.zoo.method.restorer import Windows
 from vadbench.zoo.method.single_stream import Prediction
 from vadbench.zoo.method.stream import MemorySite, Restored
+from vadbench.zoo.method.windows import Windows
 
 
 @register("meta_prediction")

@@ -1,7 +1,6 @@
 """The base of all methods that restore frames from corrupted or incomplete ones, and score the error."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from functools import cache
 from operator import itemgetter
 
@@ -24,34 +23,10 @@ from vadbench.registry.parts import (
     Scorer,
     full_precision,
 )
+from vadbench.zoo.method.corruption import Corruption
 from vadbench.zoo.method.cue_mix import CueMix
 from vadbench.zoo.method.stream import Restored
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Which frames of a window go in, which come out, and which one gets the score."""
-
-    window: int
-    inputs: slice
-    targets: slice
-    scored: int
-    # Whether the error of all targets counts, or only that of the scored frame.
-    score_all_targets: bool = False
-
-    def count(self, frames: slice) -> int:
-        return frames.stop - frames.start
-
-
-@dataclass(frozen=True)
-class Windows:
-    """Clean windows (B, T, C, H, W), and a motion image for each of their frames, computed on first use."""
-
-    frames: Tensor
-    motion: Callable[[], Tensor]
-
-    def map(self, change: Callable[[Tensor], Tensor]) -> "Windows":
-        return Windows(change(self.frames), cache(lambda: change(self.motion())))
+from vadbench.zoo.method.windows import Layout, Windows
 
 
 class Restorer(Method):
@@ -81,6 +56,7 @@ class Restorer(Method):
         self.targets = Images(layout.count(layout.targets), self.shape.channels)
         self.has_memory = parts.name(Memory) != "none"
         self.convolves_time, self.multiple = network.convolves_time, network.multiple
+        self.corruption = Corruption(self.pseudo_anomaly, layout)
         self._check(parts, memory_cue)
 
         # A frame before the window, where motion needs one that the inputs do not give.
@@ -168,9 +144,8 @@ class Restorer(Method):
     def loss_terms(self, samples: Windows, view: View | None) -> dict[str, Tensor]:
         """`samples` hold the lead frame, the window and the extra frames."""
         clean, targets = samples.map(lambda images: images[:, self.lead :]), self.layout.targets
-        inputs, target, sign = self._training_pair(clean.frames)
-        masks = self._masks(inputs)
-        restored = self._restore_hidden(inputs, clean, None if masks is None else masks[0])
+        inputs, target, sign = self.corruption.training_pair(clean.frames)
+        restored = self.corruption.attempts(self.restore, inputs, clean, first_only=True)[0]
         before_last = self.lead + targets.stop - 2
         attempt = Attempt(
             output=restored.output,
@@ -181,7 +156,7 @@ class Restorer(Method):
             readouts=restored.readouts,
             motion=self.motion,
             target_motion=lambda: clean.motion()[:, targets],
-            pseudo_target=lambda: self._pseudo_target(clean.frames),
+            pseudo_target=lambda: self.corruption.pseudo_target(clean.frames),
             appearance=restored.appearance,
             guide=restored.guide,
             motion_output=restored.motion,
@@ -193,47 +168,6 @@ class Restorer(Method):
         for name in restored.readouts[0].terms:
             terms[name] = torch.stack([readout.terms[name] for readout in restored.readouts]).sum()
         return terms
-
-    def _training_pair(self, frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Inputs, targets and signs, as the pseudo-anomaly generator declares them."""
-        generator, layout = self.pseudo_anomaly, self.layout
-        inputs, target, sign = frames[:, layout.inputs], frames[:, layout.targets], frames.new_ones(len(frames))
-        if generator.always:
-            return generator.corrupt(inputs), target, sign
-        chosen = torch.rand(len(frames)) < generator.probability  # On the CPU, so that `any` waits for no GPU.
-        if not chosen.any():
-            return inputs, target, sign
-        chosen = chosen.to(frames.device, non_blocking=True)
-        mixed = torch.where(chosen.view(-1, 1, 1, 1, 1), self._corrupted(frames), frames[:, : self.window])
-        if generator.form == "repel":
-            return mixed[:, layout.inputs], mixed[:, layout.targets], torch.where(chosen, -sign, sign)
-        return mixed[:, layout.inputs], target, sign
-
-    def _corrupted(self, frames: Tensor) -> Tensor:
-        return self.pseudo_anomaly.corrupt(frames[:, : self.window * self.pseudo_anomaly.stretch])
-
-    def _pseudo_target(self, frames: Tensor) -> Tensor:
-        target = self._corrupted(frames)[:, self.layout.targets]
-        masks = self._masks(target)
-        return target if masks is None else target * (1 - masks[0, 0])
-
-    def _masks(self, images: Tensor) -> Tensor | None:
-        masks = self.pseudo_anomaly.masks(*images.shape[-2:])
-        return None if masks is None else masks.to(images.device, non_blocking=True)
-
-    def _restore_hidden(self, inputs: Tensor, clean: Windows, masks: Tensor | None) -> Restored:
-        """Restore once for each mask (passes, H, W), and take each pixel from the pass that hid it."""
-        if masks is None:
-            return self.restore(inputs, clean)
-        passes, hidden = len(masks), masks[:, None, None, None]
-        repeated = clean.map(lambda images: images.repeat(passes, 1, 1, 1, 1))
-        restored = self.restore((inputs * (1 - hidden)).flatten(0, 1), repeated)
-
-        def composed(images: Tensor) -> Tensor:
-            return (images.unflatten(0, (passes, -1)) * hidden).sum(0)
-
-        motion = None if restored.motion is None else composed(restored.motion)
-        return replace(restored, output=composed(restored.output), motion=motion)
 
     def calibrate(self, footage: Footage) -> None:
         self.mix.calibrate(self, footage)
@@ -262,8 +196,8 @@ class Restorer(Method):
 
     def errors(self, clean: Windows) -> tuple[dict[str, Tensor], Tensor]:
         """Each window's cues and error map."""
-        _, attempts = self._test_attempts(clean)
-        passes = len(masks[0]) if (masks := self._masks(clean.frames)) is not None else 1
+        attempts = self.corruption.attempts(self.restore, self.corruption.test_inputs(clean.frames), clean)
+        passes = self.corruption.passes(clean.frames)
         count, targets = clean.frames.shape[0], self.layout.targets
         error_map = self._error_map([each.output for each in attempts], clean.frames[:, targets])
         cues = {"error": self.scorer(error_map)}
@@ -278,17 +212,6 @@ class Restorer(Method):
                 memory.observe(readout, ((attempts[0].output - clean.frames[:, targets]) / 2).square())
         return cues, error_map
 
-    def _test_attempts(self, clean: Windows) -> tuple[Tensor, list[Restored]]:
-        """What the network is shown first, and what it restores under each group of masks."""
-        inputs = clean.frames[:, self.layout.inputs]
-        if not self.pseudo_anomaly.always:
-            return inputs, [self.restore(inputs, clean)]
-        inputs = self.pseudo_anomaly.corrupt(inputs)
-        masks = self._masks(inputs)
-        if masks is None:
-            return inputs, [self.restore(inputs, clean)]
-        return inputs * (1 - masks[0, 0]), [self._restore_hidden(inputs, clean, group) for group in masks]
-
     def _error_map(self, outputs: Sequence[Tensor], target: Tensor) -> Tensor:
         scored = self.layout.scored - self.layout.targets.start
         counted = slice(None) if self.layout.score_all_targets else slice(scored, scored + 1)
@@ -299,8 +222,13 @@ class Restorer(Method):
 
     def explain(self, frames: Tensor) -> dict[str, Tensor]:
         layout = self.layout
-        shown, attempts = self._test_attempts(self.test_windows(frames[1:]))
-        output = attempts[0].output[0, layout.scored - layout.targets.start]
+        clean = self.test_windows(frames[1:])
+        inputs = self.corruption.test_inputs(clean.frames)
+        shown, (restored,) = (
+            self.corruption.hidden(inputs),
+            self.corruption.attempts(self.restore, inputs, clean, first_only=True),
+        )
+        output = restored.output[0, layout.scored - layout.targets.start]
         pictures = {"input": shown[0, min(layout.scored - layout.inputs.start, self.inputs.frames - 1)]}
         pictures["output"] = output
         if self.motion.channels:

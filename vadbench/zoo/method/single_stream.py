@@ -8,8 +8,9 @@ from torch import Tensor, nn
 from vadbench.registry.build import Parts
 from vadbench.registry.catalog import register
 from vadbench.registry.parts import Images, Network
-from vadbench.zoo.method.restorer import Layout, Restorer, Windows
+from vadbench.zoo.method.restorer import Restorer
 from vadbench.zoo.method.stream import MemorySite, Restored, Stream
+from vadbench.zoo.method.windows import Layout, Windows
 
 Frames = Annotated[int, Field(ge=1, le=64)]
 

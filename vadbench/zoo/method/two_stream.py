@@ -7,8 +7,9 @@ from torch import Tensor
 from vadbench.registry.build import Parts
 from vadbench.registry.catalog import register
 from vadbench.registry.parts import Images
-from vadbench.zoo.method.restorer import Layout, Restorer, Windows
+from vadbench.zoo.method.restorer import Restorer
 from vadbench.zoo.method.stream import Restored, Stream
+from vadbench.zoo.method.windows import Layout, Windows
 from vadbench.zoo.network.layers import block
 
 
