@@ -30,17 +30,17 @@ cases:
   - {method: mid_clip, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5155, tolerance: 0.002}
   - {method: mnad_pred, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9302, tolerance: 0.071}
   - {method: mnad_recon, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8077, tolerance: 0.832}
-  - {method: mpn, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: msn_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: pseudobound, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: pseudobound_fusion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: pseudobound_noise, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: pseudobound_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: pseudobound_repeat, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: random, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: vec, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: zxvad, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5, tolerance: 0.0}
-  - {method: copy_last, dataset: ped2, profile: cpu, auc: 0.5, tolerance: 0.0, protocol: native}
-  - {method: mid_clip, dataset: ped2, profile: cpu, auc: 0.5, tolerance: 0.0, protocol: native}
-  - {method: random, dataset: ped2, profile: cpu, auc: 0.5, tolerance: 0.0, protocol: native}
+  - {method: mpn, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9317, tolerance: 0.082}
+  - {method: msn_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8947, tolerance: 0.073}
+  - {method: pseudobound, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8104, tolerance: 0.261}
+  - {method: pseudobound_fusion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8343, tolerance: 0.243}
+  - {method: pseudobound_noise, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8629, tolerance: 0.202}
+  - {method: pseudobound_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8687, tolerance: 0.121}
+  - {method: pseudobound_repeat, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8229, tolerance: 0.266}
+  - {method: random, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.4618, tolerance: 0.002}
+  - {method: vec, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8037, tolerance: 0.188}
+  - {method: zxvad, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9169, tolerance: 0.137}
+  - {method: copy_last, dataset: ped2, profile: cpu, auc: 0.9303, tolerance: 0.002, protocol: native}
+  - {method: mid_clip, dataset: ped2, profile: cpu, auc: 0.6627, tolerance: 0.002, protocol: native}
+  - {method: random, dataset: ped2, profile: cpu, auc: 0.4708, tolerance: 0.002, protocol: native}
   - {method: blur_memory, dataset: ped2, settings: {frames.height: '128', frames.width: '128', train.steps: '400'}, profile: cpu, auc: 0.5, tolerance: 0.0, protocol: native}

@@ -6,6 +6,8 @@ resumes when it is given again. To rehearse without a GPU: --device cpu --profil
 
 import argparse
 import json
+import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from functools import partial
@@ -17,6 +19,7 @@ import vadbench
 from ci.record_results import record_results
 from vadbench.benchmarks.evaluation.scorefile import read_own_scores
 from vadbench.benchmarks.runs.request import Request
+from vadbench.benchmarks.runs.runner import Result
 from vadbench.benchmarks.speed.measure import measure_speed
 from vadbench.benchmarks.sweeps.executors import attempt
 from vadbench.files import write_text
@@ -25,40 +28,44 @@ from vadbench.registry.recipes import list_recipes
 
 Rows = Iterator[dict[str, object]]
 OUTSIDE_WEIGHTS = {"blur_memory_vgg"}
+# Mean differences from the CPU's scores, as shares of their range: in fp32 (TF32 on recent cards), and in bf16.
+LARGEST_GAPS = (0.005, 0.05)
 ABLATIONS = [f"blur_memory_no_{part}" for part in ("memory", "blur", "mrca", "zero", "motion")]
+
+
+def _scored_three_ways(name: str, device: str, out: str) -> list[Result]:
+    """Training ignores these settings, so all three take the first one's weights."""
+    own = {"motion": "flownet_lite"} if name == "blur_memory_flow" else {}
+    ways = [(device, {}), (device, {"scoring.precision": "fp32"}), ("cpu", {"scoring.batch": "2"})]
+    return [
+        vadbench.run(name, "synthetic", profile="smoke", device=place, settings=own | settings, out=out)[0]
+        for place, settings in ways
+    ]
 
 
 def agreement(options: argparse.Namespace) -> Rows:
     """Train each recipe on the device, then score those weights there and on the CPU."""
-    for name in (entry.name for entry in list_recipes() if entry.name not in OUTSIDE_WEIGHTS):
-        own = {"motion": "flownet_lite"} if name == "blur_memory_flow" else {}
-
-        def run(device: str, settings: dict[str, str], name: str = name, own: dict[str, str] = own) -> list:
-            return vadbench.run(
-                name, "synthetic", profile="smoke", device=device, settings=own | settings, out=options.out
+    # A finished run is reused whatever its device, so this starts from an empty folder.
+    with tempfile.TemporaryDirectory() as out:
+        for name in (entry.name for entry in list_recipes() if entry.name not in OUTSIDE_WEIGHTS):
+            outcome = attempt(partial(_scored_three_ways, name, options.device, out))
+            if outcome.error:
+                yield {"method": name, "failed": outcome.error}
+                continue
+            default, exact, cpu = (
+                np.concatenate([columns["score"] for columns in read_own_scores(result.scores).values()])
+                for result in outcome.results
             )
-
-        # Settings that training ignores: each gets a folder of its own, with the first run's weights.
-        places = [
-            (options.device, {}),
-            (options.device, {"scoring.precision": "fp32"}),
-            ("cpu", {"scoring.batch": "2"}),
-        ]
-        outcome = attempt(lambda places=places: [result for place in places for result in run(*place)])
-        if outcome.error:
-            yield {"method": name, "error": outcome.error}
-            continue
-        default, exact, cpu = (
-            np.concatenate([columns["score"] for columns in read_own_scores(result.scores).values()])
-            for result in outcome.results
-        )
-        yield {
-            "method": name,
-            "device": outcome.results[0].record.device,
-            "largest_difference_fp32": float(np.abs(exact - cpu).max() / np.ptp(cpu)),
-            "largest_difference_default": float(np.abs(default - cpu).max() / np.ptp(cpu)),
-            "auc": [result.auc["standard"] for result in outcome.results],
-        }
+            gaps = [float(np.abs(scores - cpu).mean() / np.ptp(cpu)) for scores in (exact, default)]
+            agrees = all(gap <= largest for gap, largest in zip(gaps, LARGEST_GAPS, strict=True))
+            yield {
+                "method": name,
+                "device": outcome.results[0].record.device,
+                "gap_fp32": gaps[0],
+                "gap_default": gaps[1],
+                "auc": [result.auc["standard"] for result in outcome.results],
+                **({} if agrees else {"failed": "The scores differ from the CPU's."}),
+            }
 
 
 def speed(options: argparse.Namespace, settings: dict[str, str], cases: list[str]) -> Rows:
@@ -100,12 +107,15 @@ def main(arguments: list[str] | None = None) -> None:
     if unknown := set(options.steps) - set(STEPS):
         parser.error(f"unknown steps: {', '.join(unknown)}")
     log_to_stderr()
+    failures = 0
     for step in options.steps or STEPS:
         lines = ""
         for row in STEPS[step](options):
             print(json.dumps(row), flush=True)
+            failures += "failed" in row
             lines += json.dumps(row) + "\n"
             write_text(options.records / f"{step}.jsonl", lines)
+    sys.exit(f"{failures} recipes failed." if failures else 0)
 
 
 if __name__ == "__main__":

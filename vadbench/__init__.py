@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from vadbench.benchmarks.detection.detect import detect
     from vadbench.benchmarks.detection.detector import load
     from vadbench.benchmarks.evaluation.evaluate import evaluate
-    from vadbench.registry.catalog import list_components, register
+    from vadbench.registry.catalog import register
+    from vadbench.registry.listing import list_entries
     from vadbench.reports.comparison import compare
 
 __version__ = "0.1.0"
@@ -21,7 +22,7 @@ __all__ = [
     "detect",
     "evaluate",
     "export",
-    "list_components",
+    "list_entries",
     "load",
     "register",
     "run",
@@ -34,7 +35,7 @@ _HOMES = {
     "detect": "vadbench.benchmarks.detection.detect",
     "evaluate": "vadbench.benchmarks.evaluation.evaluate",
     "export": "vadbench.benchmarks.deployment.export",
-    "list_components": "vadbench.registry.catalog",
+    "list_entries": "vadbench.registry.listing",
     "load": "vadbench.benchmarks.detection.detector",
     "register": "vadbench.registry.catalog",
     "run": "vadbench.api",

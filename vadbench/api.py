@@ -1,6 +1,7 @@
 """The verbs that join the harness and the reports."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.runner import Result, carry_out, is_finished
 from vadbench.benchmarks.sweeps.executors import Outcome, attempt, run_locally, run_on_slurm
 from vadbench.benchmarks.sweeps.grid import load_cells
-from vadbench.errors import unknown
+from vadbench.errors import UserError, unknown
 from vadbench.registry.catalog import load_plugins
 from vadbench.registry.recipes import settings_text
 from vadbench.reports.run_report import write_run_report
@@ -43,7 +44,7 @@ def run(
         test_on=[str(each) for each in ([test_on] if isinstance(test_on, str | Path) else test_on)],
         shots=shots,
         profile=profile,
-        seeds=[seeds] if isinstance(seeds, int) else list(seeds),
+        seeds=[operator.index(seed) for seed in (seeds if isinstance(seeds, Iterable) else [seeds])],
         settings=settings_text(settings or {}),
         device=device,
         data_root=None if data_root is None else Path(data_root),
@@ -80,6 +81,8 @@ def sweep(
     """Run a sweep file or a built-in sweep, as `vadbench sweep` does. A cell that fails has its error as outcome."""
     if executor not in ("local", "slurm"):
         raise unknown("executor", executor, ("local", "slurm"))
+    if devices if executor == "slurm" else slurm:
+        raise UserError("--slurm options need --executor slurm, and --devices needs --executor local.")
     template = Request(
         "",
         "",

@@ -82,4 +82,4 @@ def test_an_installed_package_adds_components_through_its_entry_point(tmp_path):
     info.mkdir()
     (info / "METADATA").write_text("Name: my_parts\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text("[vadbench.components]\nparts = my_parts\n")
-    assert "installed_dim" in python("import vadbench; print(vadbench.list_components())", cwd=tmp_path)
+    assert "installed_dim" in python("import vadbench; print(vadbench.list_entries())", cwd=tmp_path)

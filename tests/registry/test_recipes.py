@@ -68,7 +68,7 @@ def test_losses_are_weighted_removed_and_replaced():
 @pytest.mark.parametrize("name", NAMES)
 def test_a_resolved_recipe_reads_back_the_same(name, profile, file):
     resolved = recipe(name, profile=profile, dataset="sht")
-    assert recipe(file(recipe_yaml(resolved), f"{name}.yaml"), profile=profile) == resolved
+    assert recipe(file(recipe_yaml(resolved, profile), f"{name}.yaml"), profile=profile) == resolved
 
 
 @pytest.mark.parametrize(
@@ -135,6 +135,8 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}x]\n" for
         ("extends: blur_memory\nprofiles: {smok: {}}", "Did you mean 'smoke'"),
         ("extends: blur_memory\ntrain:\n\tlr: 1", "not valid YAML"),
         ("memory: mnad", "names no method"),
+        ("method: prediction\nlosses: {intensity: 1}", "no schedule"),
+        ("extends: blur_memory\nresolved_for: paper", "profile 'paper' and cannot run as 'smoke'"),
         ("", "key: value"),
     ],
     ids=lambda value: value[:20],

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from filelock import FileLock
 
 from vadbench.benchmarks.threads import in_parallel
 from vadbench.errors import UserError
-from vadbench.files import PARTIAL_PREFIX, atomic, cache_folder
+from vadbench.files import PARTIAL_PREFIX, atomic, cache_folder, digest
 from vadbench.progress import log, progress
 
 GIGABYTE = 10**9
@@ -68,6 +69,8 @@ class CachedArray:
                 yield np.frombuffer(data, self.dtype).reshape(self.shape[1:])
 
     def store(self, advance: Callable[[int], None]) -> None:
+        if self.is_stored():
+            return
         # Written, not mapped: on a full disk a write raises an error, where a mapping kills the process.
         with atomic(self.path) as scratch, scratch.open("wb") as file:
             for row in self.make_rows():
@@ -88,8 +91,11 @@ def fill(arrays: Sequence[CachedArray], task: str, *, parallel: bool = True) -> 
             sizes = needed / GIGABYTE, max(room, 0) / GIGABYTE
             log.info("%s as they are needed: %.1f GB do not fit the cache's %.1f GB.", task, *sizes)
             return
-        with progress(task, sum(array.shape[0] for array in missing)) as advance:
+        # Processes that need the same arrays wait for the first, and find them stored.
+        lock = cache_folder() / f".{digest([array.key for array in arrays])}.lock"
+        with FileLock(lock), progress(task, sum(array.shape[0] for array in missing)) as advance:
             list((in_parallel if parallel else map)(lambda array: array.store(advance), missing))
+        lock.unlink(missing_ok=True)
     except OSError as error:
         log.warning("%s as they are needed, since the cache cannot be written: %s", task, error)
 

@@ -54,6 +54,11 @@ def complete(recipe: Recipe, profile: str) -> Recipe:
             others = ", ".join(offered[1:]) or "there are none"
             raise UserError(f"The method '{method_name}' has no slot '{slot}'. Its slots: {others}.")
 
+    if recipe.groups.get("losses") and recipe.train.steps is None and not recipe.train.epochs:
+        raise UserError(
+            f"The recipe '{recipe.name}' has no schedule for the profile '{profile}'. Set train.epochs or train.steps."
+        )
+
     def filled(kind: str, name: str, given: dict[str, Any]) -> dict[str, Any]:
         defaults = find(kind, name).profiles.get(profile, {})
         return _check(kind, name, {**defaults, **given}).model_dump(mode="json")

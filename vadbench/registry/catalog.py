@@ -74,8 +74,6 @@ def find(kind: str, name: str) -> type[Component]:
 
 def list_components(kind: str | None = None) -> list[Entry]:
     """The components of one kind, or of all."""
-    if kind is not None and kind not in KINDS:
-        raise unknown("kind", kind, [*KINDS, "recipe"])
     _load_entry_points()
     return [entry for each in ([kind] if kind else KINDS) for entry in sorted(_entries(each).values())]
 

@@ -155,6 +155,7 @@ class Method(Component):
     def __init__(self, parts: Parts) -> None:
         super().__init__()
         self.shape: FrameShape = parts.shape
+        self.remarks: list[str] = []  # What the user should hear about this choice of parts.
 
     @property
     def cues(self) -> Sequence[str]:

@@ -39,7 +39,7 @@ SECTIONS: dict[str, type[Settings]] = {
     "native": Native,
 }
 _LAYER_KEYS = (*SECTIONS, *SLOTS, *GROUPS)
-_FILE_KEYS = ("extends", "datasets", "profiles")
+_FILE_KEYS = ("extends", "resolved_for", "datasets", "profiles")
 _PROFILE_KEYS = ("preset", "datasets")
 
 Values = dict[str, Any]
@@ -57,6 +57,11 @@ def load_recipe(
     if profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)
     path = _locate(str(method), Path())
+    if (fixed := resolved_profile(method)) not in (None, profile):
+        raise UserError(
+            f"{path} holds the sizes of the profile '{fixed}' and cannot run as '{profile}'. "
+            "For a recipe with all profiles, start a file with 'extends:' and state only what differs."
+        )
     values: Values = {}
     for file, document in reversed(_lineage(path)):
         for shown_name in ("label", "summary"):
@@ -69,6 +74,12 @@ def load_recipe(
     return _to_recipe(path.stem, values)
 
 
+def resolved_profile(method: str | Path) -> str | None:
+    """The one profile of a recipe that `show` or a run wrote out, or that extends such a file."""
+    fixed = (document.get("resolved_for") for _, document in _lineage(_locate(str(method), Path())))
+    return next((str(profile).lower() for profile in fixed if profile), None)
+
+
 def settings_text(settings: Mapping[str, object]) -> dict[str, str]:
     """Settings given through the API, as they would be typed after `--set`."""
     return {
@@ -77,11 +88,16 @@ def settings_text(settings: Mapping[str, object]) -> dict[str, str]:
     }
 
 
-def recipe_yaml(recipe: Recipe) -> str:
+def recipe_yaml(recipe: Recipe, profile: str) -> str:
     """The recipe as a file that `--method` takes."""
     values = recipe.model_dump(mode="json")
     parts = {slot: {"type": part["type"], **part["settings"]} for slot, part in values["parts"].items()}
-    document = {**parts, **values["groups"], **{section: values[section] for section in SECTIONS}}
+    document = {
+        "resolved_for": profile,
+        **parts,
+        **values["groups"],
+        **{section: values[section] for section in SECTIONS},
+    }
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
 
 

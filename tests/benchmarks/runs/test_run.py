@@ -60,7 +60,8 @@ def test_the_folder_is_whole_and_its_recipe_repeats_the_run(run_tiny, tiny_datas
         assert set(picture.panels) == {"frame", "input", "output", "error", "motion", "output_motion"}
         assert all(cv2.imread(str(result.scores.parent / "pictures" / name)).any() for name in picture.panels.values())
     assert {picture.reason for picture in result.record.pictures} == {"sample", "miss", "false_alarm"}
-    (again,) = vadbench.run(result.run_dir / "recipe.yaml", tiny_dataset, profile="smoke", out=tmp_path / "again")
+    (again,) = vadbench.run(result.run_dir / "recipe.yaml", tiny_dataset, seeds=np.arange(1), out=tmp_path / "again")
+    assert again.record.profile == "smoke"
     assert again.scores.read_bytes() == result.scores.read_bytes()
 
 
@@ -169,6 +170,27 @@ def test_wrong_labels_stop_before_training(command, copy, tmp_path):
     (copy / "labels.csv").write_text("clip,start,end\na,16,99\n")
     outcome = command(dataset=copy)
     assert outcome.status == 2 and "99" in outcome.err and not (tmp_path / "runs").exists()
+
+
+@pytest.mark.parametrize(("name", "frames"), [("mpn", 5), ("grid_inpaint", 1), ("lntra", 8)])
+def test_one_shot_is_one_window(name, frames, run_tiny):
+    assert run_tiny(name, shots=1).record.adaptation_frames == frames
+
+
+def test_parts_that_have_no_effect_are_named(command):
+    assert "The loss 'motion' is left out" in command("--set", "motion=none").err
+    assert "Nothing uses the motion source" in command("--set", "motion=foreground", method="deddnet").err
+    assert "Warning" not in command().err
+
+
+def test_changed_masks_give_new_pixel_figures(run_tiny, copy):
+    figures = []
+    for rows in (slice(0, 8), slice(8, 32)):
+        masks = np.zeros((30, 32, 48), np.uint8)
+        masks[16:22, rows] = 255
+        write_clip(copy / "testing" / "a_gt", masks)
+        figures.append(run_tiny("copy_last", copy, {"train.steps": 0}).record.pixel.auroc)
+    assert figures[0] != figures[1]
 
 
 def test_a_control_cannot_be_fine_tuned(run_tiny):

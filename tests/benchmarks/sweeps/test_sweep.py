@@ -64,6 +64,12 @@ def test_bad_sweeps_are_refused(text, cause, grid):
         cells_of(grid(text))
 
 
+def test_settings_of_the_file_a_grid_and_one_recipe_add_up(grid):
+    path = grid("datasets: c\nsettings: {x: 1}\ngrids: [{methods: a, settings: {y: 2}}, {methods: b}]")
+    cells = load_cells(path, Request("", "", settings={"z": "3", "b:w": "4"}), {})
+    assert [cell.settings for cell in cells] == [{"x": "1", "y": "2", "z": "3"}, {"x": "1", "z": "3", "w": "4"}]
+
+
 def test_a_sweep_goes_on_past_failures_lists_them_and_skips_what_is_finished(cli, grid, tiny_dataset, tmp_path):
     path = grid(f"methods: blur_memory\ndatasets: [sht, {tiny_dataset}]\nsettings: {{memory: [mnda, mnad, none]}}")
     options = "--profile", "smoke", "--data-root", tmp_path, "--out", tmp_path / "runs", "--json", *as_options(TINY)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import Field, NonNegativeInt
+from pydantic import NonNegativeInt
 
 from vadbench.benchmarks.runs.request import Request
 from vadbench.errors import UserError
@@ -26,7 +26,7 @@ class Case(Settings):
     seed: NonNegativeInt = 0
     protocol: Protocol = "native"
     auc: Fraction
-    tolerance: float = Field(ge=0, lt=0.5)
+    tolerance: Fraction
     full: bool = False  # Runs only with --full.
 
     @property

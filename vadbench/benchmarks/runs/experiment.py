@@ -1,6 +1,7 @@
 """A request, resolved and checked. Every mistake that can be found before training is found here."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
 
 import torch
@@ -21,7 +22,7 @@ from vadbench.progress import log
 from vadbench.registry.build import build_method, complete, identity, training_identity
 from vadbench.registry.catalog import load_plugins
 from vadbench.registry.method import Method
-from vadbench.registry.recipes import load_recipe
+from vadbench.registry.recipes import load_recipe, resolved_profile
 from vadbench.registry.schema import HOLDOUT, Recipe
 
 
@@ -35,9 +36,12 @@ class Target:
     pixels_hash: str
     masks: dict[str, MaskSource]
 
-    @property
+    @cached_property
     def masks_hash(self) -> str:
-        return digest(sorted(self.masks)) if self.masks else ""
+        """By size and date: ShanghaiTech's masks would take long to read."""
+        paths = [source.path for source in self.masks.values()]
+        files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+        return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]) if files else ""
 
     def is_that_of(self, record: Record) -> bool:
         labels = self.dataset.labels
@@ -77,7 +81,7 @@ def resolve_recipe(request: Request, profile: str, dataset: Dataset) -> Recipe:
 
 def prepare(request: Request) -> Experiment:
     team, device = join_team(choose_device(request.device))
-    profile = (request.profile or default_profile(device)).lower()
+    profile = (request.profile or resolved_profile(request.method) or default_profile(device)).lower()
     load_plugins(request.plugins)
     complete(load_recipe(request.method, "", profile, request.settings), profile)  # Quick mistakes first.
     log.info("Profile: %s%s", profile, "" if profile == "paper" else " (smaller than the published model and schedule)")
@@ -85,6 +89,8 @@ def prepare(request: Request) -> Experiment:
     tests = {name: open_dataset(name, request.data_root, train=False) for name in request.test_on}
     recipe = resolve_recipe(request, profile, source)
     method = build_method(recipe)
+    for remark in method.remarks:
+        log.warning("%s", remark)
     adapted = adaptation_frames(method, recipe, request.shots)
     if recipe.scoring.precision == "int8":
         require_quantisable(method, recipe.name, device)

@@ -27,7 +27,7 @@ def store_model(experiment: Experiment, folder: RunFolder, seed: int, *, needed:
     twin = trained_twin(folder, experiment.model_key(seed)) if needed else None
     experiment.team.from_leader(str(folder.checkpoint_file) if needed and not twin else "")
     if needed:
-        write_text(folder.recipe_file, recipe_yaml(recipe))
+        write_text(folder.recipe_file, recipe_yaml(recipe, experiment.profile))
         if twin:
             log.info("Taking the trained weights of %s", twin.path)
             trained = train(recipe, experiment.source.train, seed, experiment.device, weights=twin.weights_file)

@@ -6,6 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from vadbench.benchmarks import cache
+from vadbench.benchmarks.devices import within_memory
 from vadbench.benchmarks.frames import decoded
 from vadbench.benchmarks.records import SCORES_FILE, Record
 from vadbench.benchmarks.runs.experiment import Experiment, Target
@@ -44,7 +45,7 @@ def carry_out(experiment: Experiment) -> Iterator[Result]:
         if not experiment.team.leads:
             help_leader(experiment, seed)
             continue
-        with claim(experiment, target, seed) as folder:
+        with claim(experiment, target, seed) as folder, within_memory():
             result = _stored(folder, target, reused=True)
             if result:
                 log.info("Reusing the finished run in %s", folder.path)
@@ -67,7 +68,7 @@ def is_finished(experiment: Experiment) -> bool:
 
 def _stored(folder: RunFolder, target: Target, *, reused: bool) -> Result | None:
     record, scores = folder.record(target.folder_name), folder.result_folder(target.folder_name) / SCORES_FILE
-    # Masks that were not at hand before call for scoring again, to add the pixel-level figures.
+    # New or changed masks call for scoring again, for the pixel-level figures.
     if record is None or not scores.is_file() or target.masks_hash not in ("", record.masks_hash):
         return None
     return Result(record, folder.path.resolve(), scores.resolve(), reused)

@@ -12,8 +12,8 @@ from vadbench.errors import UserError
 from vadbench.registry.method import Method, Scores
 from vadbench.registry.schema import Scoring
 
-# Pixels in a batch. On a CPU, small batches stay in its caches.
-BATCH_PIXELS = {"cpu": 2 * 256 * 256, "cuda": 64 * 256 * 256}
+# Batches of 256x256 frames. On a CPU, small ones stay in its caches; on a GPU, each frame gets a gigabyte.
+CPU_BATCH, LARGEST_GPU_BATCH = 2, 64
 
 Columns = dict[str, np.ndarray]
 
@@ -22,8 +22,10 @@ class Engine:
     def __init__(self, method: Method, scoring: Scoring, device: torch.device) -> None:
         self.method, self.device = method.eval(), device
         self.precision = scoring_precision(scoring.precision, device)
-        pixels = method.shape.height * method.shape.width
-        self.batch = scoring.batch or min(256, max(1, BATCH_PIXELS[device.type] // pixels))
+        batch = CPU_BATCH
+        if device.type == "cuda":
+            batch = min(LARGEST_GPU_BATCH, torch.cuda.get_device_properties(device).total_memory // 2**30)
+        self.batch = scoring.batch or min(256, max(1, batch * 256 * 256 // (method.shape.height * method.shape.width)))
         self.run: Callable[[Tensor], Scores] = method.score
         self.first_scored = method.window - 1 - method.lookahead
         self._parts = method.components()

@@ -54,7 +54,7 @@ def run_locally(work: Work, cells: Sequence[Request], devices: Sequence[str]) ->
     def in_own_process(cell: Request) -> tuple[Request, Outcome]:
         device = free.get()
         try:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), log_to_stderr) as process:
                 return cell, process.submit(work, replace(cell, device=device)).result()
         except BrokenExecutor:
             return cell, Outcome(error="Its process was killed, perhaps for lack of memory.")
@@ -92,6 +92,9 @@ def run_on_slurm(
     import submitit
     from submitit.core.utils import FailedJobError, FailedSubmissionError, UncompletedJobError
 
+    # submitit computes with it when a job is interrupted.
+    if not options.get("time", "1").isdecimal():
+        raise UserError(f"--slurm time takes minutes, as in time=720; got '{options['time']}'.")
     if not cells:
         return
     (out / "slurm").mkdir(parents=True, exist_ok=True)

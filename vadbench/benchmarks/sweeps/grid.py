@@ -66,7 +66,10 @@ def load_cells(sweep: str | Path, template: Request, overrides: Mapping[str, obj
     parts = shared.pop("grids", None) or [{}]
     if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
         raise UserError(f"{path}: 'grids' takes a list of grids, each with its own methods, datasets and so on.")
-    grids = [validate(Grid, {**shared, **_respelt(part, path), **overrides}, str(path)) for part in parts]
+    grids = [validate(Grid, {**_merged(shared, _respelt(part, path)), **overrides}, str(path)) for part in parts]
+    methods = {method for grid in grids for method in grid.methods}
+    for scope in {key.rpartition(":")[0] for key in template.settings} - {"", *methods}:
+        raise unknown("method before the colon in --set:", scope, methods)
     sizes = [math.prod(map(len, grid.axes())) for grid in grids]
     if not all(sizes):
         raise UserError(f"{path}: a setting has an empty list of values, so its grid has no cells.")
@@ -86,12 +89,27 @@ def load_cells(sweep: str | Path, template: Request, overrides: Mapping[str, obj
             shots=shots,
             seeds=[seed],
             profile=grid.profile,
-            settings={**settings_text(dict(zip(grid.settings, values, strict=True))), **template.settings},
+            settings={
+                **settings_text(dict(zip(grid.settings, values, strict=True))),
+                **_scoped(template.settings, method),
+            },
         )
         for grid in grids
         for method, dataset, shots, seed, *values in product(*grid.axes())
     ]
     return list({repr(cell): cell for cell in cells}.values())
+
+
+def _merged(shared: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    first, second = (_dotted(each.get("settings", {})) for each in (shared, own))
+    both = {"settings": first | second} if isinstance(first, dict) and isinstance(second, dict) else {}
+    return {**shared, **own, **both}
+
+
+def _scoped(settings: Mapping[str, str], method: str) -> dict[str, str]:
+    """`blur_memory_flow:motion` is for that recipe's cells alone."""
+    split = ((*key.rpartition(":")[::2], value) for key, value in settings.items())
+    return {key: value for scope, key, value in split if scope in ("", method)}
 
 
 def _locate(name: str) -> Path:

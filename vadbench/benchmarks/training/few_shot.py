@@ -26,7 +26,7 @@ def adaptation_frames(method: Method, recipe: Recipe, shots: int) -> int:
         raise UserError(f"--shots fine-tunes a network, and {recipe.name} has none. Leave --shots out.")
     if shots and recipe.scoring.precision == "int8":
         raise UserError("--shots changes the weights for each clip, which int8 scoring cannot follow. Drop one.")
-    return max(shots + method.window - 1, method.span) if shots else 0
+    return shots + method.window - 1 if shots else 0
 
 
 class Adapter:
@@ -48,7 +48,11 @@ class Adapter:
         first = np.stack(list(islice(clip.rows(), self.frames)))
         if self.method.adapt(torch.from_numpy(first).to(self.device)):
             return
-        array = replace(clip, key=f"{clip.key}-first{self.frames}", shape=first.shape, make_rows=lambda: first)
-        footage = TrainingFootage([Piece(0, UNKNOWN_SCENE, 0, self.frames)], [array], self.device)
+        # A training sample may be longer than a window.
+        first = np.pad(first, [(0, max(0, self.method.span - len(first))), (0, 0), (0, 0), (0, 0)], "symmetric")
+        array = replace(
+            clip, key=f"{clip.key}-first{self.frames}of{len(first)}", shape=first.shape, make_rows=lambda: first
+        )
+        footage = TrainingFootage([Piece(0, UNKNOWN_SCENE, 0, len(first))], [array], self.device)
         optimise(self.method, footage, self.schedule, self.seed, TrainingState())
         self.method.eval()

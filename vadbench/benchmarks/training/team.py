@@ -8,6 +8,7 @@ from datetime import timedelta
 import torch
 from torch import distributed, nn
 
+from vadbench.benchmarks.devices import choose_device
 from vadbench.registry.method import Component
 
 # The others wait while the leader scores.
@@ -50,8 +51,7 @@ def join_team(device: torch.device) -> tuple[Team, torch.device]:
     if "LOCAL_RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", "1")) == 1:
         return Team(), device
     if device.type == "cuda":
-        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
-        torch.cuda.set_device(device)
+        device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
     if not distributed.is_initialized():
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=PATIENCE)
         atexit.register(distributed.destroy_process_group)

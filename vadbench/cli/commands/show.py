@@ -23,4 +23,4 @@ def show(
 
     load_plugins(plugins or [])
     recipe = load_recipe(method, dataset, profile.lower(), options.parse_settings(settings))
-    print(recipe_yaml(complete(recipe, profile.lower())), end="")
+    print(recipe_yaml(complete(recipe, profile.lower()), profile.lower()), end="")

@@ -103,6 +103,19 @@ class Restorer(Method):
         self._losses = {name: loss for name, loss in losses.items() if offered[loss.needs] and loss.weight > 0}
         if not self._losses:
             raise UserError("None of the recipe's losses applies to this model. Add --set losses.intensity=1.")
+        self.remarks += [
+            f"The loss '{name}' is left out: this model has no {str(loss.needs).replace('_', ' ')} for it."
+            for name, loss in losses.items()
+            if not offered[loss.needs]
+        ]
+        needs = {loss.needs for loss in self._losses.values()}
+        if motion_encoder and "motion_encoder" not in needs:
+            self.remarks.append(
+                "A motion encoder queries the memory in training, and no loss ties it to the features that do so at "
+                "test time. Add --set losses.similarity=1, or --set method.motion_encoder=false."
+            )
+        if self.motion.channels and not (motion_encoder or self.predicts_motion or "motion" in needs):
+            self.remarks.append("Nothing uses the motion source. Add a loss that does: --set losses.motion=1.")
         for loss in self._losses.values():
             loss.check(self.motion)
         self.losses = nn.ModuleDict(self._losses)
