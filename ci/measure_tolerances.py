@@ -20,7 +20,7 @@ REPEATS = [(0, 1, {}), (1, 1, {}), (2, 1, {}), (0, 2, {}), (0, 1, {"train.precis
 DEVIATIONS = 4
 # Five repeats can lie close together by luck.
 LEAST_WHEN_TRAINED = 0.03
-LEAST = 0.002
+LEAST = 0.005  # Other processors round differently.
 
 
 def auc(case: Case, offset: int, threads: int, settings: dict[str, str]) -> float:

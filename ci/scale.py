@@ -19,7 +19,15 @@ import numpy as np
 SIZE = (856, 480)
 CLIP_FRAMES = 850
 PED2_CLIPS = 3  # As many frames as Ped2 trains on.
-SETTINGS = ["frames.colour=true", "train.epochs=1", "train.max_frames=null", "train.holdout=0"]
+SETTINGS = [
+    "network.width=4",
+    "train.crop=32",
+    "train.batch=32",
+    "frames.colour=true",
+    "train.epochs=1",
+    "train.max_frames=null",
+    "train.holdout=0",
+]
 
 
 def write_video(path: Path, length: int, seed: int) -> None:
@@ -50,7 +58,7 @@ def one_epoch(dataset: Path, out: Path, environment: dict[str, str]) -> dict[str
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[1, 10, 20], help="multiples of Ped2's training set")
+    parser.add_argument("sizes", nargs="*", type=int, default=[1, 10], help="multiples of Ped2's training set")
     with tempfile.TemporaryDirectory() as scratch:
         dataset = Path(scratch, "generated")
         for split in ("training", "testing"):

@@ -79,6 +79,11 @@ def test_a_check_with_nothing_to_check_does_not_pass(cli, shipped_case, tmp_path
     assert cli("check", tmp_path / "empty.yaml").status == 2
 
 
+def test_no_trained_case_would_pass_at_chance():
+    trained = [case for case in CASES if not case.full and case.method not in ("mid_clip", "random")]
+    assert [case.name for case in trained if case.auc - case.tolerance < 0.6] == []
+
+
 def test_every_recipe_that_needs_no_download_has_a_quick_case():
     quick = {case.method for case in CASES if case.dataset == "synthetic" and not case.full}
     assert quick == {entry.name for entry in list_recipes()} - {"blur_memory_vgg"}

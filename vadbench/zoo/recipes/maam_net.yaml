@@ -14,5 +14,5 @@ losses:
   compactness: 0.001
 train: {lr: 5e-5, batch: 18, epochs: 60}
 profiles:
-  cpu: {preset: cpu_training, memory: {items: 200, shrink: 0.005}, train: {steps: 2000}}
+  cpu: {preset: cpu_training, memory: {items: 200, shrink: 0.005}, train: {steps: 2000, lr: 1e-3}}
   smoke: {preset: smoke_training, memory: {items: 20, shrink: 0.05}}

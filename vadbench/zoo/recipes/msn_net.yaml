@@ -4,9 +4,9 @@ about:
   family: pred
   fidelity: approximate
 method: {type: prediction, frames: 4, memory_at: skips}
-memory: {type: mnad, update_below: 0}
+memory: motion_guided
 fusion: concat
-losses: {intensity: 1, compactness: 0.1}
+losses: {intensity: 1, compactness: 0.01}
 train: {lr: 2e-4, schedule: cosine_by_epoch, batch: 4, epochs: 60}
 native: {skip_first: 4}
 profiles:
