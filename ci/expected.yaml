@@ -52,6 +52,7 @@ cases:
   - {method: blur_memory, dataset: ped1, test_on: ped2, profile: cpu, auc: 0.9347, tolerance: 0.05, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, profile: cpu, auc: 0.9728, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, profile: cpu, seed: 1, auc: 0.9763, tolerance: 0.015, full: true, protocol: native}
+  - {method: blur_memory, dataset: ped2, profile: cpu, seed: 2, auc: 0.9788, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, test_on: ped1, profile: cpu, auc: 0.7576, tolerance: 0.05, full: true, protocol: native}
   - {method: blur_memory_flow, dataset: ped2, settings: {motion: flownet_lite}, profile: cpu, auc: 0.9802, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory_no_blur, dataset: ped2, profile: cpu, auc: 0.9735, tolerance: 0.015, full: true, protocol: native}
@@ -82,6 +83,9 @@ cases:
   - {method: flow_bank_speed_only, dataset: ped2, profile: cpu, auc: 0.9917, tolerance: 0.005, full: true, protocol: native}
   - {method: frame_pred, dataset: ped2, profile: cpu, auc: 0.9301, tolerance: 0.05, full: true, protocol: native}
   - {method: grid_inpaint, dataset: ped2, profile: cpu, auc: 0.854, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint_intensity, dataset: ped2, profile: cpu, auc: 0.887, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint_no_gradient, dataset: ped2, profile: cpu, auc: 0.8555, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint_no_motion, dataset: ped2, profile: cpu, auc: 0.84, tolerance: 0.05, full: true, protocol: native}
   - {method: lntra, dataset: ped2, profile: cpu, auc: 0.8705, tolerance: 0.05, full: true, protocol: native}
   - {method: lntra_patch, dataset: ped2, profile: cpu, auc: 0.7793, tolerance: 0.05, full: true, protocol: native}
   - {method: maam_net, dataset: ped2, profile: cpu, auc: 0.7548, tolerance: 0.05, full: true, protocol: native}

@@ -1,7 +1,7 @@
 """Time and memory of one epoch as the training set grows, with the cache and without: python -m ci.scale
 
 The footage is generated: colour videos of ShanghaiTech's frame size and clip length, trained on at 256x256. The network
-is a narrow one, so that reading the frames weighs as much as it does beside a full-size network on a GPU.
+is that of blur_memory's cpu profile.
 """
 
 import argparse
@@ -19,15 +19,8 @@ import numpy as np
 SIZE = (856, 480)
 CLIP_FRAMES = 850
 PED2_CLIPS = 3  # As many frames as Ped2 trains on.
-SETTINGS = [
-    "network.width=4",
-    "train.crop=32",
-    "train.batch=32",
-    "frames.colour=true",
-    "train.epochs=1",
-    "train.max_frames=null",
-    "train.holdout=0",
-]
+SETTINGS = ["frames.colour=true", "train.epochs=1", "train.max_frames=null", "train.holdout=0"]
+TINY_NETWORK = ["network.width=4", "train.crop=32", "train.batch=32"]
 
 
 def write_video(path: Path, length: int, seed: int) -> None:
@@ -43,9 +36,9 @@ def write_video(path: Path, length: int, seed: int) -> None:
     writer.release()
 
 
-def one_epoch(dataset: Path, out: Path, environment: dict[str, str]) -> dict[str, float]:
+def one_epoch(dataset: Path, out: Path, settings: list[str], environment: dict[str, str]) -> dict[str, float]:
     command = [sys.executable, "-m", "vadbench", "run", "--method", "blur_memory", "--dataset", str(dataset)]
-    command += ["--profile", "cpu", "--out", str(out), *(word for each in SETTINGS for word in ("--set", each))]
+    command += ["--profile", "cpu", "--out", str(out), *(word for each in settings for word in ("--set", each))]
     started = time.monotonic()
     process = subprocess.Popen(
         command, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
@@ -59,6 +52,9 @@ def one_epoch(dataset: Path, out: Path, environment: dict[str, str]) -> dict[str
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[1, 10], help="multiples of Ped2's training set")
+    parser.add_argument("--tiny", action="store_true", help="a network so small that reading frames dominates")
+    options = parser.parse_args()
+    settings = SETTINGS + TINY_NETWORK * options.tiny
     with tempfile.TemporaryDirectory() as scratch:
         dataset = Path(scratch, "generated")
         for split in ("training", "testing"):
@@ -66,13 +62,13 @@ def main() -> None:
         write_video(dataset / "testing" / "test.avi", 20, 0)
         (dataset / "labels.csv").write_text("clip,start,end\ntest,10,15\n")
         written = 0
-        for size in sorted(parser.parse_args().sizes):
+        for size in sorted(options.sizes):
             for number in range(written, written := size * PED2_CLIPS):
                 write_video(dataset / "training" / f"{number}.avi", CLIP_FRAMES, number)
             with tempfile.TemporaryDirectory() as cache:
                 for mode, limit in (("no cache", "0"), ("cold cache", ""), ("warm cache", "")):
                     environment = {"VADBENCH_CACHE": cache, "VADBENCH_CACHE_GB": limit}
-                    figures = one_epoch(dataset, Path(scratch, f"{size} {mode}"), environment)
+                    figures = one_epoch(dataset, Path(scratch, f"{size} {mode}"), settings, environment)
                     print(json.dumps({"frames": written * CLIP_FRAMES, "mode": mode, **figures}), flush=True)
 
 
