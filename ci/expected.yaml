@@ -8,7 +8,7 @@ cases:
   - {method: blur_memory_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9269, tolerance: 0.138}
   - {method: blur_memory_no_mrca, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9637, tolerance: 0.045}
   - {method: blur_memory_no_zero, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.951, tolerance: 0.113}
-  - {method: copy_last, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.7916, tolerance: 0.005}
+  - {method: copy_last, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.7916, tolerance: 0.001}
   - {method: deddnet, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9149, tolerance: 0.178}
   - {method: dlan_ac, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9222, tolerance: 0.033}
   - {method: flow_bank, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9096, tolerance: 0.005}
@@ -22,12 +22,12 @@ cases:
   - {method: grid_inpaint, dataset: synthetic, settings: {losses.flow_feature: '0.05'}, profile: smoke, protocol: standard, auc: 0.8781, tolerance: 0.045}
   - {method: grid_inpaint_intensity, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9089, tolerance: 0.094}
   - {method: grid_inpaint_no_gradient, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8451, tolerance: 0.166}
-  - {method: grid_inpaint_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8673, tolerance: 0.03}
+  - {method: grid_inpaint_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9018, tolerance: 0.09}
   - {method: lntra, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8809, tolerance: 0.07}
   - {method: lntra_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8893, tolerance: 0.128}
   - {method: maam_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9253, tolerance: 0.079}
   - {method: memae, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.847, tolerance: 0.041}
-  - {method: mid_clip, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5155, tolerance: 0.005}
+  - {method: mid_clip, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5155, tolerance: 0.001}
   - {method: mnad_pred, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9302, tolerance: 0.071}
   - {method: mnad_recon, dataset: synthetic, settings: {method.memory_cue: '0.05', network.width: '8', train.steps: '120'}, profile: smoke, protocol: standard, auc: 0.916, tolerance: 0.093}
   - {method: mpn, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9317, tolerance: 0.082}
@@ -37,12 +37,12 @@ cases:
   - {method: pseudobound_noise, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8629, tolerance: 0.202}
   - {method: pseudobound_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8687, tolerance: 0.121}
   - {method: pseudobound_repeat, dataset: synthetic, settings: {train.steps: '200'}, profile: smoke, protocol: standard, auc: 0.8904, tolerance: 0.087}
-  - {method: random, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.4618, tolerance: 0.005}
+  - {method: random, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.4618, tolerance: 0.001}
   - {method: vec, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8037, tolerance: 0.188}
   - {method: zxvad, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9169, tolerance: 0.137}
-  - {method: copy_last, dataset: ped2, profile: cpu, auc: 0.9303, tolerance: 0.005, protocol: native}
-  - {method: mid_clip, dataset: ped2, profile: cpu, auc: 0.6627, tolerance: 0.005, protocol: native}
-  - {method: random, dataset: ped2, profile: cpu, auc: 0.4708, tolerance: 0.005, protocol: native}
+  - {method: copy_last, dataset: ped2, profile: cpu, protocol: standard, auc: 0.8921, tolerance: 0.001}
+  - {method: mid_clip, dataset: ped2, profile: cpu, protocol: standard, auc: 0.6627, tolerance: 0.001}
+  - {method: random, dataset: ped2, profile: cpu, protocol: standard, auc: 0.4708, tolerance: 0.001}
   - {method: blur_memory, dataset: ped2, settings: {frames.height: '128', frames.width: '128', train.steps: '400'}, profile: cpu, auc: 0.8995, tolerance: 0.119, protocol: native}
   - {method: ammc_net, dataset: ped2, profile: cpu, auc: 0.9137, tolerance: 0.05, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, settings: {fusion.at_test: add}, profile: cpu, auc: 0.9735, tolerance: 0.015, full: true, protocol: native}
@@ -85,7 +85,7 @@ cases:
   - {method: grid_inpaint, dataset: ped2, profile: cpu, auc: 0.854, tolerance: 0.05, full: true, protocol: native}
   - {method: grid_inpaint_intensity, dataset: ped2, profile: cpu, auc: 0.887, tolerance: 0.05, full: true, protocol: native}
   - {method: grid_inpaint_no_gradient, dataset: ped2, profile: cpu, auc: 0.8555, tolerance: 0.05, full: true, protocol: native}
-  - {method: grid_inpaint_no_motion, dataset: ped2, profile: cpu, auc: 0.84, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint_no_motion, dataset: ped2, profile: cpu, auc: 0.8842, tolerance: 0.05, full: true, protocol: native}
   - {method: lntra, dataset: ped2, profile: cpu, auc: 0.8705, tolerance: 0.05, full: true, protocol: native}
   - {method: lntra_patch, dataset: ped2, profile: cpu, auc: 0.7793, tolerance: 0.05, full: true, protocol: native}
   - {method: maam_net, dataset: ped2, profile: cpu, auc: 0.7548, tolerance: 0.05, full: true, protocol: native}

@@ -202,3 +202,8 @@ def test_the_dataset_is_never_written_to(run_tiny, copy):
     before = {path: path.stat().st_mtime_ns for path in copy.rglob("*")}
     run_tiny(dataset=copy)
     assert {path: path.stat().st_mtime_ns for path in copy.rglob("*")} == before
+
+
+def test_real_runs_give_the_figure_of_flow_with_and_without_the_motion_loss(run_tiny):
+    runs = [run_tiny(name).run_dir for name in ("grid_inpaint", "grid_inpaint_no_motion")]
+    assert "Flow with and without the motion loss" in vadbench.compare(runs).render("html")

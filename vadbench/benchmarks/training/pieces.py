@@ -52,10 +52,13 @@ def spread(pieces: Sequence[Piece], max_frames: int | None) -> list[Piece]:
     total = sum(map(len, pieces))
     if not max_frames or total <= max_frames:
         return list(pieces)
-    chosen = []
+    chosen: list[Piece] = []
+    seen = 0
     for scene in sorted({piece.scene for piece in pieces}):
         own = [piece for piece in pieces if piece.scene == scene]
-        chosen += _evenly(own, max(1, round(len(own) * max_frames / total)))
+        seen += len(own)
+        # Rounded over all scenes so far, so that their rounding errors do not add up.
+        chosen += _evenly(own, min(len(own), max(1, round(seen * max_frames / total) - len(chosen))))
     return chosen
 
 

@@ -108,7 +108,7 @@ class Restorer(Method):
             for name, loss in losses.items()
             if not offered[loss.needs]
         ]
-        needs = {loss.needs for loss in self._losses.values()}
+        needs = {loss.needs for loss in losses.values()}
         if motion_encoder and "motion_encoder" not in needs:
             self.remarks.append(
                 "A motion encoder queries the memory in training, and no loss ties it to the features that do so at "

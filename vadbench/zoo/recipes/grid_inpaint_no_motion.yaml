@@ -2,5 +2,5 @@ extends: grid_inpaint
 about:
   summary: Ablation of grid_inpaint without the motion loss
   label: Grid inpainting w/o motion loss
-motion: none
-losses: {flow_feature: none}
+# The flow network stays, so that reports can show the flow of this model's output too.
+losses: {flow_feature: 0}
