@@ -37,12 +37,12 @@ cases:
   - {method: pseudobound_noise, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8629, tolerance: 0.202}
   - {method: pseudobound_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8687, tolerance: 0.121}
   - {method: pseudobound_repeat, dataset: synthetic, settings: {train.steps: '200'}, profile: smoke, protocol: standard, auc: 0.8904, tolerance: 0.087}
-  - {method: random, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.4618, tolerance: 0.001}
+  - {method: random, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.4736, tolerance: 0.065}
   - {method: vec, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8037, tolerance: 0.188}
   - {method: zxvad, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9169, tolerance: 0.137}
   - {method: copy_last, dataset: ped2, profile: cpu, protocol: standard, auc: 0.8921, tolerance: 0.001}
   - {method: mid_clip, dataset: ped2, profile: cpu, protocol: standard, auc: 0.6627, tolerance: 0.001}
-  - {method: random, dataset: ped2, profile: cpu, protocol: standard, auc: 0.4708, tolerance: 0.001}
+  - {method: random, dataset: ped2, profile: cpu, protocol: standard, auc: 0.4819, tolerance: 0.061}
   - {method: blur_memory, dataset: ped2, settings: {frames.height: '128', frames.width: '128', train.steps: '400'}, profile: cpu, auc: 0.8995, tolerance: 0.119, protocol: native}
   - {method: ammc_net, dataset: ped2, profile: cpu, auc: 0.9137, tolerance: 0.05, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, settings: {fusion.at_test: add}, profile: cpu, auc: 0.9735, tolerance: 0.015, full: true, protocol: native}
@@ -103,8 +103,8 @@ cases:
   - {method: pseudobound_noise, dataset: ped2, profile: cpu, auc: 0.7988, tolerance: 0.05, full: true, protocol: native}
   - {method: pseudobound_patch, dataset: ped2, profile: cpu, auc: 0.8054, tolerance: 0.05, full: true, protocol: native}
   - {method: pseudobound_repeat, dataset: ped2, profile: cpu, auc: 0.7954, tolerance: 0.05, full: true, protocol: native}
-  - {method: random, dataset: ped1, profile: cpu, auc: 0.486, tolerance: 0.005, full: true, protocol: native}
-  - {method: random, dataset: ped2, profile: cpu, auc: 0.4708, tolerance: 0.005, full: true, protocol: native}
+  - {method: random, dataset: ped1, profile: cpu, auc: 0.486, tolerance: 0.05, full: true, protocol: native}
+  - {method: random, dataset: ped2, profile: cpu, auc: 0.4708, tolerance: 0.05, full: true, protocol: native}
   - {method: vec, dataset: ped2, profile: cpu, auc: 0.8666, tolerance: 0.05, full: true, protocol: native}
   - {method: zxvad, dataset: ped2, profile: cpu, auc: 0.9325, tolerance: 0.05, full: true, protocol: native}
   - {method: zxvad, dataset: ped2, test_on: ped1, profile: cpu, auc: 0.7932, tolerance: 0.05, full: true, protocol: native}

@@ -19,7 +19,7 @@ from vadbench.benchmarks.runs.runner import carry_out
 REPEATS = [(0, 1, {}), (1, 1, {}), (2, 1, {}), (0, 2, {}), (0, 1, {"train.precision": "fp32"})]
 DEVIATIONS = 4
 # Five repeats can lie close together by luck.
-LEAST_WHEN_TRAINED = 0.03
+LEAST_BY_CHANCE = 0.03
 LEAST_WITH_FLOW = 0.005  # Its search rounds differently on other processors.
 LEAST = 0.001
 
@@ -35,10 +35,11 @@ def auc(case: Case, offset: int, threads: int, settings: dict[str, str]) -> floa
 
 def measured(case: Case) -> Case:
     recipe = prepare(case.request(None, "cpu", Path())).recipe
-    trains = "losses" in recipe.groups
-    least = LEAST_WHEN_TRAINED if trains else LEAST_WITH_FLOW if "motion" in recipe.parts else LEAST
-    # Without gradient steps, one seed gives one result on any machine.
-    values = [auc(case, *repeat) for repeat in REPEATS if trains or repeat[0] == 0]
+    # `random` is seeded by the pixels, which another OpenCV may round differently.
+    by_chance = "losses" in recipe.groups or case.method == "random"
+    least = LEAST_BY_CHANCE if by_chance else LEAST_WITH_FLOW if "motion" in recipe.parts else LEAST
+    # Otherwise, one seed gives one result on any machine.
+    values = [auc(case, *repeat) for repeat in REPEATS if by_chance or repeat[0] == 0]
     tolerance = max(DEVIATIONS * statistics.stdev(values), least)
     print(f"{case.name}: {' '.join(f'{value:.4f}' for value in values)}; tolerance {tolerance:.3f}", flush=True)
     return case.model_copy(update={"auc": round(statistics.mean(values), 4), "tolerance": round(tolerance, 3)})

@@ -8,13 +8,14 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 import torch
 
 import vadbench
-from tests.support.tiny import CPU, TINY, as_options
+from tests.support.tiny import CPU, TINY, as_options, recipe
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.training import loop
 from vadbench.benchmarks.training.weights import load_weights
@@ -86,8 +87,6 @@ def test_a_loss_that_turns_nan_stops_training_and_keeps_the_last_good_state(
     with pytest.raises(UserError, match="NaN or infinite between steps 4 and 8"):
         run_tiny(settings=LONGER)
     (checkpoint,) = tmp_path.glob("runs/*/checkpoint.safetensors")
-    from tests.support.tiny import recipe
-
     method = build_method(recipe("blur_memory", TINY))
     assert load_weights(method, checkpoint).step == 4
     assert all(weight.isfinite().all() for weight in method.parameters())
@@ -130,7 +129,10 @@ def start(dataset, out, steps, verb=("run", "--method", "blur_memory")):
     options = [*verb, "--dataset", dataset, "--profile", "smoke", "--out", out, "--json"]
     command = [sys.executable, "-m", "vadbench", *map(str, options), *as_options({**TINY, "train.steps": steps})]
     environment = {**os.environ, "VADBENCH_CACHE": f"{out}-cache", "OMP_NUM_THREADS": "1"}
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=environment)
+    # A shell starts background jobs deaf to Ctrl-C, and their children would inherit that.
+    hearing = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, **pipes, env=environment, preexec_fn=hearing)
 
 
 def finish(process):
@@ -146,7 +148,7 @@ def test_two_runs_started_at_once_train_once(tiny_dataset, tmp_path):
 
 
 def test_ctrl_c_leaves_a_checkpoint_and_no_traceback(tiny_dataset, tmp_path):
-    process = start(tiny_dataset, tmp_path / "runs", 100_000)
+    process = start(tiny_dataset, tmp_path / "runs", 10_000)
     while not any(tmp_path.glob("runs/*/checkpoint.safetensors")) and process.poll() is None:
         time.sleep(0.05)
     process.send_signal(signal.SIGINT)

@@ -135,10 +135,16 @@ def _busiest_box(maps: Sequence[Image.Image]) -> tuple[int, int, int, int]:
 
 
 def motion_loss(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
-    plain = {entry.record.method: entry for entry in entries if not entry.settings}
-    full, without = plain.get(LOSS_MODEL), plain.get(f"{LOSS_MODEL}_no_motion")
-    if full is None or without is None:
+    pairs = [
+        (full, without)
+        for full in entries
+        if full.record.method == LOSS_MODEL
+        for without in entries
+        if without.record.method == f"{LOSS_MODEL}_no_motion" and without.settings == full.settings
+    ]
+    if not pairs:
         return iter(())
+    full, without = min(pairs, key=lambda pair: len(pair[0].settings))
     strips = []
     for picture in _samples(full, "output_motion"):
         flows = [
