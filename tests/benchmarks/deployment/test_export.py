@@ -10,7 +10,7 @@ from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.registry.method import windows_of
 from vadbench.registry.recipes import list_recipes
 
-QUICK = ["blur_memory", "grid_inpaint", "mnad_pred", "memae"]
+QUICK = ["blur_memory", "grid_inpaint", "mnad_pred", "memae", "mpn"]
 OTHERS = [each.name for each in list_recipes() if each.name not in [*QUICK, "blur_memory_flow"]]
 
 

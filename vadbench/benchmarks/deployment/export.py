@@ -83,6 +83,9 @@ def write_onnx(method: Method, name: str, path: Path) -> None:
             verbose=False,
         )
     assert program is not None
+    # The exporter quietly fixes the batch size when some operation depends on it.
+    if (axes := program.model.graph.inputs[0].shape) is None or isinstance(axes[0], int):
+        raise UserError(f"A part of {name} depends on the batch size, as len(tensor) does, so it cannot be exported.")
     facts = {"recipe": name, "window": method.window, "lookahead": method.lookahead, **shape.model_dump()}
     program.model.metadata_props["vadbench"] = json.dumps(facts)
     program.save(path, external_data=False)

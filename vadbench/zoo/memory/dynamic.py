@@ -32,7 +32,7 @@ class PooledPrototypes(Memory):
             prototypes = F.normalize(self.pool(queries), dim=-1)
             similarity = queries @ prototypes.transpose(1, 2)
             read = F.normalize(similarity.softmax(-1) @ prototypes, dim=-1)
-            nearest = prototypes.take_along_dim(similarity.argmax(-1, keepdim=True), 1)
+            nearest = prototypes.gather(1, similarity.argmax(-1, keepdim=True).expand_as(queries))
             terms = {"diversity": self.diversity * self._crowding(prototypes)} if self.training else {}
         return Readout(to_map(read, features), queries, nearest, terms)
 
