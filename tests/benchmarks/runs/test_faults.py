@@ -149,11 +149,15 @@ def test_two_runs_started_at_once_train_once(tiny_dataset, tmp_path):
 
 def test_ctrl_c_leaves_a_checkpoint_and_no_traceback(tiny_dataset, tmp_path):
     process = start(tiny_dataset, tmp_path / "runs", 10_000)
-    while not any(tmp_path.glob("runs/*/checkpoint.safetensors")) and process.poll() is None:
+    # The second checkpoint shows that training is under way, and torch's lazy imports are over.
+    written = set()
+    while len(written) < 2 and process.poll() is None:
+        written |= {path.stat().st_mtime_ns for path in tmp_path.glob("runs/*/checkpoint.safetensors")}
         time.sleep(0.05)
     process.send_signal(signal.SIGINT)
     _, err = process.communicate(timeout=60)
-    assert process.returncode == 130 and "Traceback" not in err
+    # Python may end by the signal itself; a shell shows both as 130.
+    assert process.returncode in (130, -signal.SIGINT) and "Traceback" not in err
     assert any(tmp_path.glob("runs/*/checkpoint.safetensors"))
 
 
