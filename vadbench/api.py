@@ -12,7 +12,7 @@ from vadbench.benchmarks.runs.runner import Result, carry_out, is_finished
 from vadbench.benchmarks.sweeps.executors import Outcome, attempt, run_locally, run_on_slurm
 from vadbench.benchmarks.sweeps.grid import load_cells
 from vadbench.errors import UserError, unknown
-from vadbench.registry.catalog import load_plugins
+from vadbench.registry.plugins import load_plugins
 from vadbench.registry.recipes import settings_text
 from vadbench.reports.run_report import write_run_report
 

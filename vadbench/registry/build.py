@@ -1,9 +1,6 @@
 """From a `Recipe` to a `Method`: look its parts up, check their settings, construct them."""
 
-import hashlib
 import inspect
-import marshal
-import sys
 from collections.abc import Hashable
 from functools import cache
 from pathlib import Path
@@ -15,6 +12,7 @@ from vadbench.errors import UserError, unknown
 from vadbench.files import digest
 from vadbench.registry.catalog import GROUPS, find
 from vadbench.registry.method import Component, Method
+from vadbench.registry.plugins import file_hash, source_hash
 from vadbench.registry.schema import PartSpec, Recipe, Settings, validate
 
 Part = TypeVar("Part", bound=Component)
@@ -108,38 +106,16 @@ def _all_parts(recipe: Recipe) -> list[tuple[str, str, dict[str, Any]]]:
 
 def _describe(kind: str, name: str, settings: dict[str, Any], *, for_training: bool) -> list[object]:
     component = find(kind, name)
-    files = {key: _file_hash(value) for key, value in _check(kind, name, settings) if isinstance(value, Path)}
+    files = {key: file_hash(value) for key, value in _check(kind, name, settings) if isinstance(value, Path)}
     ignored = component.scoring_settings if for_training else ()
     values = {key: files.get(key, value) for key, value in settings.items() if key not in ignored}
-    return [kind, name, values, _source_hash(component)]
-
-
-def _file_hash(path: Path) -> str:
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _source_hash(component: type[Component]) -> str:
-    """Editing a plugin must not bring back the old plugin's finished run."""
-    if component.__module__.startswith("vadbench.zoo."):
-        return ""
-    if file := getattr(sys.modules.get(component.__module__), "__file__", None):
-        return _file_hash(Path(file))
-    # Defined in a notebook or at the prompt.
-    members = {name: value for name, value in vars(component).items() if not name.startswith("_") or callable(value)}
-    return digest({name: _code_text(value) for name, value in members.items()})
-
-
-def _code_text(member: object) -> str:
-    return marshal.dumps(member.__code__).hex() if inspect.isfunction(member) else repr(member)
+    return [kind, name, values, source_hash(component)]
 
 
 def _construct(kind: str, name: str, settings: dict[str, Any], arguments: tuple[object, ...]) -> Component:
     component = find(kind, name)
     part = component(*arguments, **dict(_check(kind, name, settings)))
-    part.identity = digest(kind, name, settings, _source_hash(component))
+    part.identity = digest(kind, name, settings, source_hash(component))
     return part
 
 

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import importlib.util
 import inspect
 import json
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -15,7 +13,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from vadbench.errors import UserError, unknown
-from vadbench.files import digest
 
 if TYPE_CHECKING:
     from vadbench.registry.method import Component
@@ -76,23 +73,6 @@ def list_components(kind: str | None = None) -> list[Entry]:
     """The components of one kind, or of all."""
     _load_entry_points()
     return [entry for each in ([kind] if kind else KINDS) for entry in sorted(_entries(each).values())]
-
-
-def load_plugins(paths: Iterable[str | Path]) -> None:
-    """Run Python files that the user named. Nothing in a recipe or a run folder leads here."""
-    for path in map(Path, paths):
-        name = f"vadbench_plugin_{digest(str(path.resolve()))}"
-        spec = importlib.util.spec_from_file_location(name, path)
-        if spec is None or not path.is_file():
-            raise UserError(f"The plugin {path} is not a Python file.")
-        sys.modules[name] = module = importlib.util.module_from_spec(spec)
-        try:
-            # From the source, since cached bytecode misses an edit within the same second.
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-        except UserError:
-            raise
-        except Exception as error:
-            raise UserError(f"The plugin {path} failed: {type(error).__name__}: {error}") from error
 
 
 @cache

@@ -33,6 +33,7 @@ class Clip(ABC):
     def __init__(self, path: Path, length: int, size: tuple[int, int], fps: float | None) -> None:
         self.path, self.length, self.size, self.fps = path, length, size, fps
         self.name = clip_name(path)
+        self.times: np.ndarray | None = None if fps is None else np.arange(length) / fps
         self.scene = ""  # Set by datasets that have several cameras.
         self.repaired: list[str] = []  # Damaged frames met so far, as `clip/file`.
         self._fingerprint = ""
@@ -129,6 +130,10 @@ class FolderClip(Clip):
 
 def clip_name(path: Path) -> str:
     return Path(os.path.abspath(path)).name if path.is_dir() else path.stem  # noqa: PTH100  A link keeps its name.
+
+
+def clip_names(paths: Sequence[Path]) -> list[str]:
+    return [clip_name(path) for path in paths]
 
 
 def open_clip(path: str | Path) -> Clip:

@@ -14,9 +14,9 @@ from torch import Tensor, nn
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.errors import UserError, require_extra
 from vadbench.files import atomic
-from vadbench.registry.catalog import load_plugins
 from vadbench.registry.method import Method
 from vadbench.registry.parts import Memory
+from vadbench.registry.plugins import load_plugins
 
 INPUT = "frames"
 

@@ -20,8 +20,8 @@ from vadbench.errors import UserError
 from vadbench.files import digest, slug
 from vadbench.progress import log
 from vadbench.registry.build import build_method, complete, identity, training_identity
-from vadbench.registry.catalog import load_plugins
 from vadbench.registry.method import Method
+from vadbench.registry.plugins import load_plugins
 from vadbench.registry.recipes import load_recipe, resolved_profile
 from vadbench.registry.schema import HOLDOUT, Recipe
 

@@ -23,8 +23,8 @@ from vadbench.benchmarks.training.weights import save_weights
 from vadbench.errors import UserError
 from vadbench.files import temporary_cache
 from vadbench.progress import log
-from vadbench.registry.catalog import load_plugins
 from vadbench.registry.method import Method
+from vadbench.registry.plugins import load_plugins
 
 CASES = ("train", "score")
 EXTRACTED_FRAMES = 3000

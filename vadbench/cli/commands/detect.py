@@ -29,7 +29,7 @@ def detect(
 ) -> None:
     """Find unusual events in your own videos."""
     from vadbench.benchmarks.detection.detect import detections
-    from vadbench.registry.catalog import load_plugins
+    from vadbench.registry.plugins import load_plugins
 
     load_plugins(plugins or [])
     for found in detections(videos, normal=normal, run=run, out=out, heatmap=heatmap, fps=fps, device=device):

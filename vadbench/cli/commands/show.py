@@ -18,7 +18,7 @@ def show(
 ) -> None:
     """Print a recipe with every setting that --set can change."""
     from vadbench.registry.build import complete
-    from vadbench.registry.catalog import load_plugins
+    from vadbench.registry.plugins import load_plugins
     from vadbench.registry.recipes import load_recipe, recipe_yaml
 
     load_plugins(plugins or [])
