@@ -1,8 +1,10 @@
 """The interfaces that a component of your own subclasses."""
 
-from vadbench.registry.bank_parts import Bank, Cells, Features, RatioMethod
+from vadbench.registry.capabilities import RatioMethod
 from vadbench.registry.method import Batch, Footage, Method, Scores, View
-from vadbench.registry.parts import (
+from vadbench.zoo.feature_bank.interfaces import Bank, Cells, Features
+from vadbench.zoo.motion.interface import Motion
+from vadbench.zoo.restoration.interfaces import (
     Attempt,
     Decoder,
     Encoder,
@@ -11,13 +13,12 @@ from vadbench.registry.parts import (
     InputCorruption,
     Loss,
     Memory,
-    Motion,
     Network,
     PseudoAnomaly,
     Readout,
-    Scorer,
     Skip,
 )
+from vadbench.zoo.scorers import Scorer
 
 __all__ = [
     "Attempt",

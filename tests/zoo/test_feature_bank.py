@@ -12,8 +12,8 @@ from vadbench.benchmarks.scoring.engine import Engine
 from vadbench.benchmarks.training.weights import load_weights, save_weights
 from vadbench.registry.method import Stretch
 from vadbench.registry.schema import Scoring
-from vadbench.zoo.bank.perspective import Perspective
-from vadbench.zoo.features.windows import local_max, local_mean
+from vadbench.zoo.feature_bank.perspective import Perspective
+from vadbench.zoo.feature_bank.pooling import local_max, local_mean
 
 
 class Films:

@@ -9,7 +9,7 @@ import pytest
 from tests.support.tiny import built, trained
 from vadbench.errors import UserError
 from vadbench.registry.catalog import find, list_components
-from vadbench.zoo.method.restorer import Restorer
+from vadbench.zoo.restoration.methods.restorer import Restorer
 
 SLOTS = {slot: [entry.name for entry in list_components(slot)] for slot in Restorer.slots}
 SLOTS["motion"].remove("flownet2")

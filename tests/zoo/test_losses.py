@@ -5,8 +5,8 @@ import torch
 from tests.support.tiny import built
 from vadbench.registry.catalog import find
 from vadbench.registry.method import Batch, View
-from vadbench.registry.parts import Attempt
 from vadbench.registry.schema import FrameShape
+from vadbench.zoo.restoration.interfaces import Attempt
 
 SHAPE = FrameShape(height=16, width=16, colour=False)
 

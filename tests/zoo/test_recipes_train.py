@@ -9,7 +9,7 @@ from vadbench.benchmarks.data.clips import convert_frame
 from vadbench.benchmarks.scoring.engine import Engine
 from vadbench.registry.recipes import list_recipes
 from vadbench.registry.schema import Scoring
-from vadbench.zoo.method.objects import ObjectFinder, cut_out
+from vadbench.zoo.objects.finder import ObjectFinder, cut_out
 
 NAMES = [entry.name for entry in list_recipes()]
 NEURAL = [name for name in NAMES if recipe(name).groups.get("losses")]

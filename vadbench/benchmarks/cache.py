@@ -58,7 +58,7 @@ class CachedArray:
         return array
 
     def rows(self, start: int = 0) -> Iterator[np.ndarray]:
-        """Row by row, in level memory."""
+        """Row by row, so that memory use does not grow with the array."""
         if not self.is_stored():
             yield from (row for index, row in enumerate(self.make_rows()) if index >= start)
             return

@@ -30,7 +30,7 @@ Registered = TypeVar("Registered", bound="type[Component]")
 
 
 @dataclass(frozen=True, order=True)
-class Entry:
+class CatalogEntry:
     kind: str
     name: str
     summary: str
@@ -52,7 +52,7 @@ def register(name: str) -> Callable[[Registered], Registered]:
             raise UserError(f"There is a {kind} named '{name}' already, in {owner.module}. Choose another name.")
         _registry(kind).register_module(name, force=True, module=component)
         summary = (inspect.getdoc(component) or "").partition("\n")[0]
-        _entries(kind)[name] = Entry(kind, name, summary, component.__module__)
+        _entries(kind)[name] = CatalogEntry(kind, name, summary, component.__module__)
         return component
 
     return add
@@ -69,16 +69,16 @@ def find(kind: str, name: str) -> type[Component]:
     return _registry(kind).module_dict[name]
 
 
-def list_components(kind: str | None = None) -> list[Entry]:
+def list_components(kind: str | None = None) -> list[CatalogEntry]:
     """The components of one kind, or of all."""
     _load_entry_points()
     return [entry for each in ([kind] if kind else KINDS) for entry in sorted(_entries(each).values())]
 
 
 @cache
-def _entries(kind: str) -> dict[str, Entry]:
+def _entries(kind: str) -> dict[str, CatalogEntry]:
     rows = json.loads(INDEX.read_bytes())
-    return {row["name"]: Entry(**row) for row in rows if row["kind"] == kind}
+    return {row["name"]: CatalogEntry(**row) for row in rows if row["kind"] == kind}
 
 
 @cache

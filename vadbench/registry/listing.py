@@ -1,11 +1,11 @@
 """All that can be named in a command: recipes and components."""
 
 from vadbench.errors import unknown
-from vadbench.registry.catalog import KINDS, Entry, list_components
+from vadbench.registry.catalog import KINDS, CatalogEntry, list_components
 from vadbench.registry.recipes import list_recipes
 
 
-def list_entries(kind: str | None = None) -> list[Entry]:
+def list_entries(kind: str | None = None) -> list[CatalogEntry]:
     """The entries of one kind, such as `recipe` or `memory`, or of all."""
     if kind is None:
         return list_recipes() + list_components()

@@ -14,6 +14,13 @@ from vadbench.registry.schema import FrameShape
 if TYPE_CHECKING:
     from vadbench.registry.build import Parts
 
+FASTEST_FLOW = 1 / 32  # Of the frame's width, per frame.
+
+
+def full_precision(like: Tensor) -> torch.autocast:
+    """A context that turns mixed precision off."""
+    return torch.autocast(like.device.type, enabled=False)
+
 
 def to_signed(frames: Tensor) -> Tensor:
     """uint8 (..., H, W, C), as clips are stored, to float (..., C, H, W) in [-1, 1], as parts take them."""
@@ -105,6 +112,9 @@ class Component(nn.Module):
     profiles: ClassVar[dict[str, dict[str, Any]]] = {}
     # Settings that training never reads: changing one reuses trained weights.
     scoring_settings: ClassVar[tuple[str, ...]] = ()
+    auxiliary: ClassVar[bool] = False  # Whether it only serves training, as a critic does, and is no part of the model.
+    adapts = False  # Whether it goes on learning from the test clip. An export turns this off.
+    lr_scale = 1.0  # Multiplies the learning rate of its parameters.
     identity = ""  # A hash of its name, settings and, for a plugin, its code; set when a recipe builds it.
 
     def __init__(self) -> None:
@@ -173,7 +183,7 @@ class Method(Component):
 
     def trained_parameters(self) -> int:
         """The size of the model as papers count it: without frozen parts, and without the critics of its losses."""
-        critics = {weight for part in self.components() if part.kind == "loss" for weight in part.parameters()}
+        critics = {weight for part in self.components() if part.auxiliary for weight in part.parameters()}
         return sum(weight.numel() for weight in self.parameters() if weight.requires_grad and weight not in critics)
 
     def costly_source(self) -> Component | None:

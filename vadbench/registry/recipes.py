@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from vadbench.errors import UserError, unknown
-from vadbench.registry.catalog import GROUPS, SLOTS, ZOO, Entry
+from vadbench.registry.catalog import GROUPS, SLOTS, ZOO, CatalogEntry
 from vadbench.registry.schema import (
     PROFILES,
     About,
@@ -45,9 +45,9 @@ _PROFILE_KEYS = ("preset", "datasets")
 Values = dict[str, Any]
 
 
-def list_recipes() -> list[Entry]:
+def list_recipes() -> list[CatalogEntry]:
     paths = sorted(RECIPES.glob("*.yaml"))
-    return [Entry("recipe", path.stem, read_yaml(path)["about"]["summary"], "") for path in paths]
+    return [CatalogEntry("recipe", path.stem, read_yaml(path)["about"]["summary"], "") for path in paths]
 
 
 def load_recipe(

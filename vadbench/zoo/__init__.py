@@ -1,1 +1,1 @@
-"""The components: a folder per kind and a file per idea."""
+"""The components: a folder for each family of methods, and what the families share."""

@@ -8,10 +8,10 @@ import torch
 from tests.support.tiny import CPU, trained
 from vadbench.benchmarks.cache import CachedArray
 from vadbench.benchmarks.training import footage as footage_module
-from vadbench.benchmarks.training.batching import Loaded, gather
+from vadbench.benchmarks.training.batching import LoadedSegment, gather
 from vadbench.benchmarks.training.footage import TrainingFootage
 from vadbench.benchmarks.training.loop import learning_rate
-from vadbench.benchmarks.training.pieces import Piece
+from vadbench.benchmarks.training.segments import Segment
 from vadbench.registry.schema import Training
 from vadbench.zoo.motion.dis_flow import DenseInverseSearch
 
@@ -20,11 +20,11 @@ METHOD = SimpleNamespace(span=3, extra=0)
 
 @pytest.fixture(params=[1000, 25], ids=["one chunk", "three chunks"])
 def footage(request, monkeypatch):
-    """Six pieces of 12 one-pixel frames, each of which holds its own number."""
+    """Six segments of 12 one-pixel frames, each of which holds its own number."""
     monkeypatch.setattr(footage_module, "CHUNK_BYTES", request.param)
     values = np.arange(72, dtype=np.uint8).reshape(6, 12, 1, 1, 1)
     arrays = [CachedArray("test", f"numbered{n}", own.shape, np.uint8, own.copy) for n, own in enumerate(values)]
-    return TrainingFootage([Piece(n, n % 2, 0, 12) for n in range(6)], arrays, CPU)
+    return TrainingFootage([Segment(n, n % 2, 0, 12) for n in range(6)], arrays, CPU)
 
 
 def runs(footage, count, first=0, share=slice(None)):
@@ -34,7 +34,7 @@ def runs(footage, count, first=0, share=slice(None)):
 
 def test_an_epoch_has_every_window_once_in_a_new_order(footage):
     both = runs(footage, 30)
-    expected = [(start, start + 1, start + 2) for piece in range(0, 72, 12) for start in range(piece, piece + 10)]
+    expected = [(start, start + 1, start + 2) for segment in range(0, 72, 12) for start in range(segment, segment + 10)]
     assert sorted(both[:60]) == sorted(both[60:]) == expected
     assert expected != both[:60] != both[60:]
 
@@ -46,7 +46,7 @@ def test_the_order_can_be_entered_anywhere_and_shared_out(footage):
 
 
 def test_extra_frames_turn_round_at_the_end():
-    loaded = Loaded(Piece(0, 0, 0, 5), torch.arange(5).view(5, 1, 1, 1), None)
+    loaded = LoadedSegment(Segment(0, 0, 0, 5), torch.arange(5).view(5, 1, 1, 1), None)
     assert gather([(loaded, 2)], 3, 7, None).frames.flatten().tolist() == [2, 3, 4, 3, 2, 1, 0, 1, 2, 3]
 
 
@@ -55,7 +55,7 @@ def test_a_crop_takes_frames_motion_and_background_from_one_place_and_favours_mo
     picture = torch.arange(40 * 60).view(40, 60).float()
     frames = torch.stack([picture, picture]).unsqueeze(-1)
     frames[0, :, :10] += 1
-    batch = gather([(Loaded(Piece(0, 0, 0, 2), frames, frames.movedim(-1, 1)), 0)] * 200, 2, 0, 16)
+    batch = gather([(LoadedSegment(Segment(0, 0, 0, 2), frames, frames.movedim(-1, 1)), 0)] * 200, 2, 0, 16)
     assert torch.equal(batch.frames[:, 1, :, :, 0], batch.view.pick(picture[None]))
     assert torch.equal(batch.frames[..., 0], batch.derived[:, :, 0])
     assert (batch.view.columns[:, 0] < 10).float().mean() > 0.5  # A quarter by chance.

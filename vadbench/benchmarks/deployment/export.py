@@ -15,7 +15,6 @@ from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.errors import UserError, require_extra
 from vadbench.files import atomic
 from vadbench.registry.method import Method
-from vadbench.registry.parts import Memory
 from vadbench.registry.plugins import load_plugins
 
 INPUT = "frames"
@@ -39,8 +38,7 @@ def export(run_dir: str | Path, out: str | Path, *, plugins: Sequence[str | Path
         raise UserError(f"--out takes a file name that ends in .onnx; got {out}.")
     method = folder.load_method(torch.device("cpu"))
     for part in method.components():
-        if isinstance(part, Memory):
-            part.adapts = False
+        part.adapts = False
     with atomic(out) as scratch:
         write_onnx(method, folder.info().recipe.name, scratch)
     return out

@@ -14,7 +14,6 @@ from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.deployment.export import INPUT, quietly, require_exportable, write_onnx
 from vadbench.errors import UserError
 from vadbench.registry.method import Method, Scores, windows_of
-from vadbench.registry.parts import Memory
 
 CALIBRATION_WINDOWS = 16
 OPERATORS = ["Conv", "Relu", "MaxPool", "Concat", "Add", "Mul", "GlobalAveragePool"]
@@ -26,7 +25,7 @@ def require_quantisable(method: Method, name: str, device: torch.device) -> None
     require_exportable(method, name)
     if device.type != "cpu":
         raise UserError("int8 scoring runs on the CPU. Add --device cpu, or use --precision bf16.")
-    if any(isinstance(part, Memory) and part.adapts for part in method.components()):
+    if any(part.adapts for part in method.components()):
         raise UserError(f"int8 scoring would freeze {name}'s memory. To accept that: --set memory.update_below=0.")
 
 

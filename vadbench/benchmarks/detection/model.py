@@ -16,8 +16,8 @@ from vadbench.benchmarks.scoring.engine import Engine
 from vadbench.benchmarks.scoring.tuned import tuned_engine
 from vadbench.benchmarks.training.trainer import train
 from vadbench.errors import UserError
-from vadbench.registry.bank_parts import RatioMethod
 from vadbench.registry.build import complete
+from vadbench.registry.capabilities import RatioMethod
 from vadbench.registry.method import Method, Scores
 from vadbench.registry.recipes import load_recipe
 from vadbench.registry.schema import Recipe

@@ -13,8 +13,8 @@ from vadbench.benchmarks.evaluation.pixel import MaskSource, find_masks
 from vadbench.benchmarks.records import Record
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.threads import in_parallel
+from vadbench.benchmarks.training.distributed import World, init_world
 from vadbench.benchmarks.training.few_shot import adaptation_frames
-from vadbench.benchmarks.training.team import Team, join_team
 from vadbench.benchmarks.training.trainer import require_length
 from vadbench.errors import UserError
 from vadbench.files import digest, slug
@@ -55,7 +55,7 @@ class Experiment:
     recipe: Recipe
     profile: str
     device: torch.device
-    team: Team
+    team: World
     source: Dataset
     targets: list[Target]
     recipe_hash: str
@@ -80,7 +80,7 @@ def resolve_recipe(request: Request, profile: str, dataset: Dataset) -> Recipe:
 
 
 def prepare(request: Request) -> Experiment:
-    team, device = join_team(choose_device(request.device))
+    team, device = init_world(choose_device(request.device))
     profile = (request.profile or resolved_profile(request.method) or default_profile(device)).lower()
     load_plugins(request.plugins)
     complete(load_recipe(request.method, "", profile, request.settings), profile)  # Quick mistakes first.

@@ -17,7 +17,7 @@ from vadbench.registry.recipes import recipe_yaml
 
 def help_leader(experiment: Experiment, seed: int) -> None:
     """The other processes' side of `store_model`."""
-    if checkpoint := experiment.team.from_leader(""):
+    if checkpoint := experiment.team.broadcast(""):
         _train(experiment, seed, Path(checkpoint))
 
 
@@ -25,7 +25,7 @@ def store_model(experiment: Experiment, folder: RunFolder, seed: int, *, needed:
     """Called also when nothing is `needed`, since the other processes wait to hear that."""
     recipe = experiment.recipe
     twin = trained_twin(folder, experiment.model_key(seed)) if needed else None
-    experiment.team.from_leader(str(folder.checkpoint_file) if needed and not twin else "")
+    experiment.team.broadcast(str(folder.checkpoint_file) if needed and not twin else "")
     if needed:
         write_text(folder.recipe_file, recipe_yaml(recipe, experiment.profile))
         if twin:
@@ -48,7 +48,7 @@ def store_model(experiment: Experiment, folder: RunFolder, seed: int, *, needed:
 
 def _train(experiment: Experiment, seed: int, checkpoint: Path) -> Trained:
     clips = experiment.source.train
-    return train(experiment.recipe, clips, seed, experiment.device, team=experiment.team, checkpoint=checkpoint)
+    return train(experiment.recipe, clips, seed, experiment.device, world=experiment.team, checkpoint=checkpoint)
 
 
 def _describe(experiment: Experiment, seed: int, trained: Trained) -> RunInfo:

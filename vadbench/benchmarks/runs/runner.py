@@ -42,7 +42,7 @@ class Result:
 def carry_out(experiment: Experiment) -> Iterator[Result]:
     """Results as they finish. Of a team, all processes train, and the leader alone scores and yields."""
     for seed, target in product(experiment.seeds, experiment.targets):
-        if not experiment.team.leads:
+        if not experiment.team.is_main:
             help_leader(experiment, seed)
             continue
         with claim(experiment, target, seed) as folder, within_memory():

@@ -15,8 +15,7 @@ from vadbench.benchmarks.frames import decoded
 from vadbench.benchmarks.records import Picture
 from vadbench.benchmarks.scoring.engine import Engine
 from vadbench.files import write_bytes
-from vadbench.registry.method import to_signed
-from vadbench.registry.parts import FASTEST_FLOW
+from vadbench.registry.method import FASTEST_FLOW, to_signed
 
 SAMPLES = 3
 MISTAKES = 2

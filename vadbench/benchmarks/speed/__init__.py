@@ -1,1 +1,1 @@
-"""Timing the harness beside the loop that papers' scripts use."""
+"""Measurement the harness beside the loop that papers' scripts use."""

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 
 from vadbench.benchmarks.data.clips import Clip
-from vadbench.benchmarks.speed.job import WARM_UP_STEPS, Job, Timing, now, peak_megabytes
+from vadbench.benchmarks.speed.job import WARM_UP_STEPS, Job, Measurement, now, peak_megabytes
 from vadbench.benchmarks.threads import in_parallel, one_ahead
-from vadbench.benchmarks.training.batching import Loaded, gather
-from vadbench.benchmarks.training.pieces import Piece
+from vadbench.benchmarks.training.batching import LoadedSegment, gather
+from vadbench.benchmarks.training.segments import Segment
 from vadbench.benchmarks.training.weights import load_weights
 from vadbench.registry.build import build_method
 from vadbench.registry.method import Batch, Method
@@ -31,7 +31,7 @@ def _read(job: Job, clip: Clip, start: int, length: int) -> torch.Tensor:
     return torch.from_numpy(np.stack(list(clip.read(job.recipe.frames, start, start + length))))
 
 
-def train(job: Job) -> Timing:
+def train(job: Job) -> Measurement:
     method, schedule, random = _method(job).train(), job.recipe.train, np.random.default_rng(0)
     optimiser = torch.optim.Adam([weight for weight in method.parameters() if weight.requires_grad], schedule.lr)
 
@@ -41,7 +41,7 @@ def train(job: Job) -> Timing:
         return _read(job, clip, int(random.integers(clip.length - method.span + 1)), method.span)
 
     def batch_of(windows: list[torch.Tensor]) -> Batch:
-        samples = [(Loaded(Piece(0, 0, 0, len(each)), each.to(job.device), None), 0) for each in windows]
+        samples = [(LoadedSegment(Segment(0, 0, 0, len(each)), each.to(job.device), None), 0) for each in windows]
         return gather(samples, method.span, method.extra, schedule.crop)
 
     decoded = one_ahead(in_parallel(sample, random.integers(len(job.clips), size=schedule.batch)) for _ in count())
@@ -55,11 +55,11 @@ def train(job: Job) -> Timing:
         loss.item()
         if step >= WARM_UP_STEPS and now(job.device) - started > job.seconds:
             break
-    return Timing((step + 1) * schedule.batch, now(job.device) - started, peak_megabytes(job.device))
+    return Measurement((step + 1) * schedule.batch, now(job.device) - started, peak_megabytes(job.device))
 
 
 @torch.no_grad()
-def score(job: Job) -> Timing:
+def score(job: Job) -> Measurement:
     method = _method(job).eval()
 
     def scores() -> Iterator[float]:
@@ -76,4 +76,4 @@ def score(job: Job) -> Timing:
         values.append(value)
         if len(values) > WARM_UP_STEPS and now(job.device) - started > job.seconds:
             break
-    return Timing(len(values), now(job.device) - started, peak_megabytes(job.device), scores=np.array(values))
+    return Measurement(len(values), now(job.device) - started, peak_megabytes(job.device), scores=np.array(values))

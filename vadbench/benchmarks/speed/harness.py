@@ -7,13 +7,13 @@ import numpy as np
 from vadbench.benchmarks import cache
 from vadbench.benchmarks.frames import decoded
 from vadbench.benchmarks.scoring.tuned import tuned_engine
-from vadbench.benchmarks.speed.job import WARM_UP_STEPS, Job, Timing, now, peak_megabytes
+from vadbench.benchmarks.speed.job import WARM_UP_STEPS, Job, Measurement, now, peak_megabytes
 from vadbench.benchmarks.training.loop import optimise, schedule_length
 from vadbench.benchmarks.training.trainer import fresh_method, training_footage
 from vadbench.benchmarks.training.weights import TrainingState, load_weights
 
 
-def train(job: Job) -> Timing:
+def train(job: Job) -> Measurement:
     """Decoding, motion images and warm-up happen once in a run, so the timed steps bear their share of them."""
     method, schedule = fresh_method(job.recipe, 0, job.device), job.recipe.train
     load_weights(method, job.weights)
@@ -25,10 +25,10 @@ def train(job: Job) -> Timing:
         marks.append(now(job.device))
     setup, steady = np.diff(marks).tolist()
     share = min(1, timed / schedule_length(schedule, footage, method.span, 1)[0])
-    return Timing(timed * schedule.batch, steady + share * setup, peak_megabytes(job.device), setup)
+    return Measurement(timed * schedule.batch, steady + share * setup, peak_megabytes(job.device), setup)
 
 
-def score(job: Job) -> Timing:
+def score(job: Job) -> Measurement:
     method = fresh_method(job.recipe, 0, job.device)
     load_weights(method, job.weights)
     arrays, left = [], job.count
@@ -47,5 +47,5 @@ def score(job: Job) -> Timing:
     for clip, array in arrays:
         engine.start_clip(clip.length)
         scores.append(engine.collect(engine.stream(array.rows()), array.shape[0], clip.name)["score"])
-    timing = Timing(job.count, now(job.device) - started, peak_megabytes(job.device), started - began)
-    return replace(timing, scores=np.concatenate(scores))
+    measured = Measurement(job.count, now(job.device) - started, peak_megabytes(job.device), started - began)
+    return replace(measured, scores=np.concatenate(scores))

@@ -27,7 +27,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Timing:
+class Measurement:
     windows: int
     seconds: float
     peak_megabytes: float | None

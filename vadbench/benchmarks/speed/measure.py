@@ -17,7 +17,7 @@ from vadbench.benchmarks.devices import describe, scoring_precision, training_pr
 from vadbench.benchmarks.runs.experiment import prepare
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.speed import baseline, harness
-from vadbench.benchmarks.speed.job import Job, Timing
+from vadbench.benchmarks.speed.job import Job, Measurement
 from vadbench.benchmarks.training.trainer import train
 from vadbench.benchmarks.training.weights import save_weights
 from vadbench.errors import UserError
@@ -73,7 +73,7 @@ def measure_speed(request: Request, seconds: float, cases: Sequence[str] = CASES
                 continue
             theirs, ours, clips, precision = contests[case]
             job = Job(recipe, device, weights, clips, source.train, seconds, list(request.plugins))
-            log.info("Timing the case '%s'.", case)
+            log.info("Measurement the case '%s'.", case)
             usual = _isolated(theirs, replace(job, clips=_as_image_files(clips, Path(scratch, case))))
             tuned = _isolated(ours, replace(job, count=usual.windows))
             difference = None
@@ -98,12 +98,12 @@ def measure_speed(request: Request, seconds: float, cases: Sequence[str] = CASES
             )
 
 
-def _isolated(contender: Callable[[Job], Timing], job: Job) -> Timing:
+def _isolated(contender: Callable[[Job], Measurement], job: Job) -> Measurement:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(_with_cold_cache, contender, job).result()
 
 
-def _with_cold_cache(contender: Callable[[Job], Timing], job: Job) -> Timing:
+def _with_cold_cache(contender: Callable[[Job], Measurement], job: Job) -> Measurement:
     load_plugins(job.plugins)
     with temporary_cache():
         return contender(job)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from vadbench.benchmarks.training.pieces import UNKNOWN_SCENE, Piece
+from vadbench.benchmarks.training.segments import UNKNOWN_SCENE, Segment
 from vadbench.registry.method import Batch, View
 
 # Most of a fixed camera's picture is still and soon learned. Of this many random crops, the one that changes most wins.
@@ -14,13 +14,13 @@ CROP_CANDIDATES = 8
 
 
 @dataclass(frozen=True)
-class Loaded:
-    piece: Piece
+class LoadedSegment:
+    segment: Segment
     frames: Tensor  # (T, H, W, C)
     derived: Tensor | None  # (T, c, H, W)
 
 
-Sample = tuple[Loaded, int]  # The second is the first frame.
+Sample = tuple[LoadedSegment, int]  # The second is the first frame.
 
 
 def gather(samples: Sequence[Sample], span: int, extra: int, crop: int | None) -> Batch:
@@ -31,7 +31,7 @@ def gather(samples: Sequence[Sample], span: int, extra: int, crop: int | None) -
         frames.append(_run(loaded.frames[:, rows, columns], start, span + extra))
         if loaded.derived is not None:
             derived.append(_run(loaded.derived[..., rows, columns], start, span))
-    view = view_of([loaded.piece for loaded, _ in samples], frames[0].device)
+    view = view_of([loaded.segment for loaded, _ in samples], frames[0].device)
     if view and crop:
         covered = (
             torch.stack([torch.arange(each.start, each.stop) for each in axis]) for axis in zip(*windows, strict=True)
@@ -40,8 +40,8 @@ def gather(samples: Sequence[Sample], span: int, extra: int, crop: int | None) -
     return Batch(torch.stack(frames), view, torch.stack(derived) if derived else None)
 
 
-def view_of(pieces: Sequence[Piece], device: torch.device) -> View | None:
-    scenes = [piece.scene for piece in pieces]
+def view_of(segments: Sequence[Segment], device: torch.device) -> View | None:
+    scenes = [segment.scene for segment in segments]
     return None if UNKNOWN_SCENE in scenes else View(torch.tensor(scenes).to(device, non_blocking=True))
 
 

@@ -9,7 +9,7 @@ import torch
 from vadbench.benchmarks.cache import CachedArray
 from vadbench.benchmarks.training.footage import TrainingFootage
 from vadbench.benchmarks.training.loop import optimise
-from vadbench.benchmarks.training.pieces import UNKNOWN_SCENE, Piece
+from vadbench.benchmarks.training.segments import UNKNOWN_SCENE, Segment
 from vadbench.benchmarks.training.weights import TrainingState
 from vadbench.errors import UserError
 from vadbench.registry.method import Method
@@ -53,6 +53,6 @@ class Adapter:
         array = replace(
             clip, key=f"{clip.key}-first{self.frames}of{len(first)}", shape=first.shape, make_rows=lambda: first
         )
-        footage = TrainingFootage([Piece(0, UNKNOWN_SCENE, 0, len(first))], [array], self.device)
+        footage = TrainingFootage([Segment(0, UNKNOWN_SCENE, 0, len(first))], [array], self.device)
         optimise(self.method, footage, self.schedule, self.seed, TrainingState())
         self.method.eval()

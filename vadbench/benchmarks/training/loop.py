@@ -11,13 +11,12 @@ from torch.nn.parallel import DistributedDataParallel
 
 from vadbench.benchmarks.devices import autocast, training_precision
 from vadbench.benchmarks.stopwatch import Stopwatch
+from vadbench.benchmarks.training.distributed import World, moving_buffers
 from vadbench.benchmarks.training.footage import TrainingFootage
-from vadbench.benchmarks.training.team import Team, moving_buffers
 from vadbench.benchmarks.training.weights import TrainingState
 from vadbench.errors import UserError
 from vadbench.progress import progress
 from vadbench.registry.method import Method
-from vadbench.registry.parts import Loss
 from vadbench.registry.schema import Training
 
 # Losses are read from the device, and a checkpoint may be written, only this often.
@@ -58,26 +57,26 @@ def optimise(
     seed: int,
     state: TrainingState,
     *,
-    team: Team = Team(),  # noqa: B008
+    world: World = World(),  # noqa: B008
     save: Callable[[TrainingState], None] | None = None,
 ) -> None:
     """Train from `state.step` to the schedule's end, updating `state`."""
-    device, batch_size = footage.device, schedule.batch * team.size
-    steps, steps_per_epoch = schedule_length(schedule, footage, method.span, team.size)
+    device, batch_size = footage.device, schedule.batch * world.size
+    steps, steps_per_epoch = schedule_length(schedule, footage, method.span, world.size)
     if state.step >= steps:
         return
     stopwatch = Stopwatch()
     footage.derive(method)
     optimiser = _adam(method, schedule, state.moments)
-    forward = _wrapped(method, schedule, team, device)
-    batches = footage.batches(method, batch_size, seed, state.step, slice(team.rank, None, team.size))
+    forward = _wrapped(method, schedule, world, device)
+    batches = footage.batches(method, batch_size, seed, state.step, slice(world.rank, None, world.size))
     precision = training_precision(schedule.precision, device)
     norms = [layer for layer in method.train().modules() if isinstance(layer, nn.modules.batchnorm._BatchNorm)]
     recent: list[Tensor] = []
     next_save = monotonic() + SECONDS_BETWEEN_CHECKPOINTS
     with progress("Training", steps, state.step) as advance:
         for step in range(state.step, steps):
-            seed_step(seed, team.rank, step)
+            seed_step(seed, world.rank, step)
             batch = next(batches)
             for norm in norms:
                 norm.training = step < schedule.freeze_norm_at * steps
@@ -90,8 +89,8 @@ def optimise(
             values.sum().backward()
             optimiser.step()
             optimiser.zero_grad()
-            if team.size > 1:
-                team.average(moving_buffers(method))
+            if world.size > 1:
+                world.average(moving_buffers(method))
             recent.append(values.detach())
             advance(1)
             if (step + 1) % STEPS_PER_LOG_ROW and step + 1 < steps:
@@ -99,7 +98,7 @@ def optimise(
 
             means = torch.stack(recent).mean(0)
             recent.clear()
-            team.average([means])
+            world.average([means])
             row = dict(zip(terms, means.tolist(), strict=True))
             _require_finite(method, row, state.step, step + 1)
             state.step, clock = step + 1, monotonic()
@@ -111,10 +110,12 @@ def optimise(
                 next_save = clock + max(SECONDS_BETWEEN_CHECKPOINTS, (monotonic() - clock) / LARGEST_SHARE_SPENT_SAVING)
 
 
-def _wrapped(method: Method, schedule: Training, team: Team, device: torch.device) -> Callable[..., dict[str, Tensor]]:
+def _wrapped(
+    method: Method, schedule: Training, world: World, device: torch.device
+) -> Callable[..., dict[str, Tensor]]:
     module: nn.Module = method
-    if team.size > 1:
-        # Buffers are averaged instead of copied from the leader, so that a memory learns from every process.
+    if world.size > 1:
+        # Buffers are averaged instead of copied from rank 0, so that a memory learns from every process.
         module = DistributedDataParallel(method, broadcast_buffers=False, find_unused_parameters=True)
     if schedule.compile:
         return torch.compile(module, mode="reduce-overhead" if device.type == "cuda" else None)
@@ -122,8 +123,9 @@ def _wrapped(method: Method, schedule: Training, team: Team, device: torch.devic
 
 
 def _adam(method: Method, schedule: Training, moments: dict[str, Tensor]) -> torch.optim.Adam:
-    losses = [module for module in method.modules() if isinstance(module, Loss)]
-    scales = {weight: loss.lr_scale for loss in losses for weight in loss.parameters()}
+    scales = {
+        weight: part.lr_scale for part in method.components() if part.lr_scale != 1 for weight in part.parameters()
+    }
     groups: dict[float, list[Tensor]] = {}
     for weight in method.parameters():
         if weight.requires_grad:

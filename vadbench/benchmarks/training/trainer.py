@@ -12,10 +12,10 @@ from vadbench.benchmarks.devices import place
 from vadbench.benchmarks.frames import decoded
 from vadbench.benchmarks.scoring.engine import Engine
 from vadbench.benchmarks.stopwatch import Stopwatch
+from vadbench.benchmarks.training.distributed import World
 from vadbench.benchmarks.training.footage import TrainingFootage
 from vadbench.benchmarks.training.loop import optimise
-from vadbench.benchmarks.training.pieces import Piece, plan
-from vadbench.benchmarks.training.team import Team
+from vadbench.benchmarks.training.segments import Segment, plan
 from vadbench.benchmarks.training.weights import TrainingState, load_weights, save_weights
 from vadbench.errors import UserError
 from vadbench.progress import log
@@ -50,13 +50,13 @@ def fresh_method(recipe: Recipe, seed: int, device: torch.device) -> Method:
 
 def training_footage(
     recipe: Recipe, clips: Sequence[Clip], method: Method, device: torch.device
-) -> tuple[TrainingFootage, list[Piece]]:
-    """The footage to train on, and the pieces that are held out of it."""
+) -> tuple[TrainingFootage, list[Segment]]:
+    """The footage to train on, and the segments that are held out of it."""
     require_length(clips, method.span, f"training {recipe.name}")
     holdout = HOLDOUT if recipe.train.holdout is None else recipe.train.holdout
-    pieces, held_out = plan(clips, method.span, recipe.train.max_frames, holdout)
-    arrays = [decoded(clips[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in pieces]
-    return TrainingFootage(pieces, arrays, device, recipe.train.crop), held_out
+    segments, held_out = plan(clips, method.span, recipe.train.max_frames, holdout)
+    arrays = [decoded(clips[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in segments]
+    return TrainingFootage(segments, arrays, device, recipe.train.crop), held_out
 
 
 def train(
@@ -65,7 +65,7 @@ def train(
     seed: int,
     device: torch.device,
     *,
-    team: Team = Team(),  # noqa: B008
+    world: World = World(),  # noqa: B008
     checkpoint: Path | None = None,
     weights: Path | None = None,
 ) -> Trained:
@@ -74,31 +74,31 @@ def train(
     footage, held_out = training_footage(recipe, clips, method, device)
 
     def save(state: TrainingState) -> None:
-        if checkpoint and team.leads:
+        if checkpoint and world.is_main:
             save_weights(method, checkpoint, state)
 
     if weights:
         state = load_weights(method, weights)
     else:
-        if checkpoint and team.from_leader("yes" * checkpoint.exists()):
+        if checkpoint and world.broadcast("yes" * checkpoint.exists()):
             state = load_weights(method, checkpoint)
             log.info("Resuming from step %d.", state.step)
         else:
             state = _fit(method, footage)
-            team.copy_leader(method)
+            world.broadcast_state(method)
             save(state)
-        optimise(method, footage, recipe.train, seed, state, team=team, save=save)
+        optimise(method, footage, recipe.train, seed, state, world=world, save=save)
 
     with torch.no_grad():
         method.eval().calibrate(footage)
     engine = Engine(method, recipe.scoring, device)
     normal_scores = {
-        f"{clips[piece.clip].name}:{piece.start}": engine.score_windows(
-            decoded(clips[piece.clip], recipe.frames, piece.start, piece.stop).rows(),
-            len(piece),
-            clips[piece.clip].name,
+        f"{clips[segment.clip].name}:{segment.start}": engine.score_windows(
+            decoded(clips[segment.clip], recipe.frames, segment.start, segment.stop).rows(),
+            len(segment),
+            clips[segment.clip].name,
         )
-        for piece in (held_out if team.leads else [])
+        for segment in (held_out if world.is_main else [])
     }
     return Trained(method, state, footage, normal_scores)
 

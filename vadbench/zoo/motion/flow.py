@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vadbench.registry.method import View
-from vadbench.registry.parts import Motion
+from vadbench.zoo.motion.interface import Motion
 
 
 class OpticalFlow(Motion):

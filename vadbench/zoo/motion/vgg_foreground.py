@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from vadbench.registry.catalog import register
 from vadbench.registry.method import Footage, View, to_signed
 from vadbench.registry.schema import FrameShape
-from vadbench.zoo.motion.foreground import Foreground
+from vadbench.zoo.motion.differences import Foreground
 from vadbench.zoo.pretrained import pretrained_weights
 
 WEIGHTS = "timm/vgg16.tv_in1k"

@@ -1,1 +1,0 @@
-"""Banks: what a feature-bank method remembers of normal footage."""

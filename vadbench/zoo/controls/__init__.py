@@ -1,0 +1,1 @@
+"""Methods that learn nothing. A method that does not beat them has shown nothing."""

@@ -1,0 +1,1 @@
+"""Methods that compare measurements on a grid of cells with a bank of normal ones."""

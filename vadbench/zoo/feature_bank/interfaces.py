@@ -1,0 +1,68 @@
+"""The interfaces of the parts that a feature-bank method is composed from.
+
+A frame is cut into a grid of square cells. Maps have axes (N, channels, rows, columns).
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pydantic import PositiveFloat
+from torch import Tensor
+
+from vadbench.registry.method import Component
+
+
+@dataclass(frozen=True)
+class Cells:
+    """What each cell of some consecutive frames holds."""
+
+    momentum: Tensor  # (N, 2, h, w): the mean (x, y) flow in pixels a frame, with pixels that do not move as 0.
+    moving: Tensor  # (N, 1, h, w): the share of pixels that move.
+    grey: Tensor  # (N, 1, h, w): the mean grey level, from 0 to 1.
+    background: Tensor  # Like `grey`: the empty scene, or the frame itself in a view that training did not have.
+
+
+class Features(Component):
+    """One cue: amounts measured at each cell, of which too much is abnormal."""
+
+    kind = "features"
+    channels: ClassVar[int] = 1  # Of what `amounts` gives.
+    faintest: ClassVar[float] = 0.06  # Smaller amounts are noise.
+    # Whether the bank judges it place by place. Otherwise perspective alone does.
+    local: ClassVar[bool] = True
+    # Whether it means anything in a view that training did not have.
+    transfers: ClassVar[bool] = True
+
+    def __init__(self, *, weight: PositiveFloat = 1.0) -> None:
+        super().__init__()
+        self.weight = weight
+
+    def forward(self, cells: Cells) -> Tensor:
+        """Each frame's measurements (N, any, h, w). The method averages them along the paths of what moves."""
+        raise NotImplementedError
+
+    def amounts(self, averaged: Tensor) -> Tensor:
+        """The averaged measurements as (N, channels, h, w), not negative."""
+        return averaged
+
+
+class Bank(Component):
+    """Remembers one cue's normal amounts in each camera view, in a size that does not grow with the footage."""
+
+    kind = "bank"
+
+    def begin(self, views: int, channels: int, rows: int, columns: int) -> None:
+        """Called once, before `add`."""
+        raise NotImplementedError
+
+    def add(self, amounts: Tensor, view: int) -> None:
+        """Take in normal amounts (N, channels, h, w), as measured."""
+        raise NotImplementedError
+
+    def finish(self, usual: Tensor) -> None:
+        """Called after the last `add`, with the usual amount at each row of each view: (views, h, 1)."""
+        raise NotImplementedError
+
+    def forward(self, relative: Tensor, view: int) -> Tensor:
+        """Amounts divided by the usual ones, to (N, h, w): 0 where there is nothing, about 1 at the edge of normal."""
+        raise NotImplementedError

@@ -1,0 +1,168 @@
+"""Cues measured on a grid of cells, each against what was normal at that place. Nothing is trained by gradient."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat
+from torch import Tensor, nn
+
+from vadbench.errors import UserError
+from vadbench.progress import progress
+from vadbench.registry.build import Parts
+from vadbench.registry.capabilities import RatioMethod
+from vadbench.registry.catalog import register
+from vadbench.registry.method import Footage, Scores, full_precision, to_signed
+from vadbench.zoo.feature_bank.cameras import UNFAMILIAR, CameraRecogniser
+from vadbench.zoo.feature_bank.cells import CellMeter, Trail, cell_means, grey_levels
+from vadbench.zoo.feature_bank.interfaces import Bank, Cells, Features
+from vadbench.zoo.feature_bank.perspective import Perspective
+from vadbench.zoo.motion.interface import Motion
+from vadbench.zoo.scorers import Scorer
+
+FIT_BATCH = 16
+FRAMES_FOR_BACKGROUND = 32
+FEWEST_CELLS = 4
+# What a cue counts for when no other agrees with it, as for a parked van, which has no speed.
+ALONE = 0.6
+
+
+class Cue(nn.Module):
+    """One kind of features, with what is normal for it."""
+
+    def __init__(self, name: str, features: Features, bank: Bank | None) -> None:
+        super().__init__()
+        self.name, self.features, self.bank = name, features, bank
+        self.perspective = Perspective(features.faintest)
+
+    def begin(self, views: int, grid: tuple[int, int]) -> None:
+        self.perspective.begin(views, grid[0])
+        if self.bank:
+            self.bank.begin(views, self.features.channels, *grid)
+
+    def add(self, amounts: Tensor, view: int) -> None:
+        self.perspective.add(amounts, view)
+        if self.bank:
+            self.bank.add(amounts, view)
+
+    def finish(self) -> None:
+        self.perspective.finish()
+        if self.bank:
+            self.bank.finish(self.perspective.usual[:UNFAMILIAR])
+
+    def forward(self, amounts: Tensor, view: int) -> Tensor:
+        relative = amounts / self.perspective.usual[view]
+        if view == UNFAMILIAR:
+            return relative.amax(1) * self.features.transfers
+        return self.bank(relative, view) if self.bank else relative.amax(1)
+
+
+@register("feature_bank")
+class FeatureBank(RatioMethod):
+    """Speed, direction, size and looks of what moves, against a bounded bank of what was normal there."""
+
+    slots = {"motion": "dis_flow", "bank": "envelope", "scorer": "peak"}
+    groups = ("features",)
+    window = span = 2
+
+    def __init__(
+        self,
+        parts: Parts,
+        *,
+        cell: Annotated[int, Field(ge=1, le=64)] = 4,
+        noise: NonNegativeFloat = 3.0,
+        trail: Annotated[float, Field(ge=1, le=1000)] = 3.0,
+    ) -> None:
+        """`cell` is in pixels, `noise` in grey levels, and `trail` is the frames that the running mean spans."""
+        super().__init__(parts)
+        self.cell, self.noise, self.trail_frames = cell, noise, trail
+        self.grid = self.shape.height // cell, self.shape.width // cell
+        if min(self.grid) < FEWEST_CELLS:
+            raise UserError(f"Frames must be at least {FEWEST_CELLS} cells a side. Enlarge them or lower method.cell.")
+        self.motion = parts.make(Motion, self.shape)
+        if not self.motion.is_flow:
+            raise UserError(
+                f"feature_bank measures velocities, and the motion source '{parts.name(Motion)}' gives none. "
+                "Use an optical flow: dis_flow, flownet_lite or flownet2."
+            )
+        features = parts.make_all(Features)
+        if not features:
+            raise UserError("feature_bank needs at least one entry in 'features'. See `vadbench list features`.")
+        # Sorted, so that a checkpoint's keys do not depend on the order in the recipe.
+        self._cues = [
+            Cue(name, each, parts.make(Bank) if each.local else None) for name, each in sorted(features.items())
+        ]
+        self.cue_parts = nn.ModuleList(self._cues)
+        self.views, self.scorer = CameraRecogniser(), parts.make(Scorer)
+        if trail > 1:
+            self.temporal_filter = f"causal mean over about {trail:g} frames, along the flow"
+        self.start_clip(None)
+
+    @property
+    def cues(self) -> Sequence[str]:
+        return [cue.name for cue in self._cues]
+
+    def start_clip(self, length: int | None) -> None:
+        self._meter, self._trail = CellMeter(self.grid), Trail(self.trail_frames, self.cell)
+        self.unfamiliar_frames = 0
+
+    def fit(self, footage: Footage) -> None:
+        self.eval()
+        device = self.views.backgrounds.device
+        views = [self.views.learn(self._empty_scene(each.frames).to(device)) for each in footage.stretches()]
+        for cue in self._cues:
+            cue.begin(len(self.views.backgrounds), self.grid)
+        with progress("Filling the bank", footage.frames - len(views)) as advance:
+            for stretch, view in zip(footage.stretches(), views, strict=True):
+                self.start_clip(None)
+                for start in range(0, len(stretch.frames) - 1, FIT_BATCH):
+                    cells = self._measure(stretch.frames[start : start + FIT_BATCH + 1].to(device))
+                    # The running mean's first values are single, noisy measurements, and would widen the bank.
+                    unsettled = max(0, min(round(self.trail_frames), len(stretch.frames) - 2) - start)
+                    for cue, amounts in zip(self._cues, self._amounts(cells, view), strict=True):
+                        if unsettled < len(amounts):
+                            cue.add(amounts[unsettled:], view)
+                    advance(len(cells))
+        for cue in self._cues:
+            cue.finish()
+
+    def score(self, frames: Tensor) -> Scores:
+        with full_precision(frames):
+            cells = self._measure(frames)
+            runs = [(view, len(list(run))) for view, run in groupby(self.views.recognise(cells[:, 3:]))]
+            pieces = cells.split([length for _, length in runs])
+            maps = torch.cat([self._cue_maps(piece, view) for piece, (view, _) in zip(pieces, runs, strict=True)], 1)
+            self.unfamiliar_frames += sum(length for view, length in runs if view == UNFAMILIAR)
+            weights = maps.new_tensor([cue.features.weight for cue in self._cues])
+            together = (maps.square() * (weights / weights.sum())[:, None, None, None]).sum(0).sqrt()
+            error_map = torch.maximum(together, ALONE * maps.amax(0))
+            return Scores(self.scorer(error_map), dict(zip(self.cues, map(self.scorer, maps), strict=True)), error_map)
+
+    def explain(self, frames: Tensor) -> dict[str, Tensor]:
+        return {"motion": -self._origins(frames[-2:])[0]}
+
+    def _empty_scene(self, frames: Tensor) -> Tensor:
+        greys = grey_levels(frames[:: -(-len(frames) // FRAMES_FOR_BACKGROUND)])
+        return torch.from_numpy(np.median([cell_means(grey, self.grid) for grey in greys], 0)[None] / 255)
+
+    def _origins(self, frames: Tensor) -> Tensor:
+        """Flow backwards in time, so that it lies where things are now."""
+        return self.motion(to_signed(frames.flip(0))[None])[0].flip(0)
+
+    def _measure(self, frames: Tensor) -> Tensor:
+        origins = self._origins(frames).contiguous().cpu().numpy()
+        return self._meter.measure(grey_levels(frames), origins, self.noise / self.pace).to(frames.device)
+
+    def _amounts(self, measured: Tensor, view: int) -> list[Tensor]:
+        momentum, moving, grey = measured.split([2, 1, 1], 1)
+        background = grey if view == UNFAMILIAR else self.views.backgrounds[view].expand_as(grey)
+        cells = Cells(momentum * self.pace, moving, grey, background)
+        each = [cue.features(cells) for cue in self._cues]
+        means = self._trail.follow(torch.cat(each, 1), momentum, moving).split([part.shape[1] for part in each], 1)
+        return [cue.features.amounts(mean) for cue, mean in zip(self._cues, means, strict=True)]
+
+    def _cue_maps(self, measured: Tensor, view: int) -> Tensor:
+        amounts = self._amounts(measured, view)
+        return torch.stack([cue(own, view) for cue, own in zip(self._cues, amounts, strict=True)])

@@ -1,1 +1,0 @@
-"""Cues of a feature bank: what is measured at each cell of a frame."""

@@ -1,1 +1,0 @@
-"""Ways to join appearance features and a memory's read."""

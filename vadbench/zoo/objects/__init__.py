@@ -1,0 +1,1 @@
+"""Methods that score the objects in a frame."""

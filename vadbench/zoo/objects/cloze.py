@@ -1,0 +1,89 @@
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field, PositiveInt
+from torch import Tensor, nn
+
+from vadbench.errors import UserError
+from vadbench.registry.build import Parts
+from vadbench.registry.catalog import register
+from vadbench.registry.method import Batch
+from vadbench.zoo.objects.finder import ObjectFinder, cut_out
+from vadbench.zoo.restoration.interfaces import Images
+from vadbench.zoo.restoration.methods.autoencoder import Autoencoder, NetworkOutput
+from vadbench.zoo.restoration.methods.restorer import Restorer
+from vadbench.zoo.restoration.methods.windows import Layout, Windows
+
+FEWEST_OBJECTS = 2  # Batch normalisation needs them.
+
+
+@register("object_cloze")
+class ObjectCloze(Restorer):
+    """Cuts out each object's patches over time, and predicts each patch and its motion from the others (VEC)."""
+
+    predicts_motion = True
+
+    def __init__(
+        self,
+        parts: Parts,
+        *,
+        frames: Annotated[int, Field(ge=2, le=16)] = 5,
+        patch: Annotated[int, Field(ge=8, le=256)] = 32,
+        objects_per_step: PositiveInt = 128,
+        detector: bool = False,
+        **settings: Any,
+    ) -> None:
+        # The window's first frame is there for the real motion alone.
+        patches = slice(1, frames + 1)
+        super().__init__(parts, Layout(frames + 1, patches, patches, frames, score_all_targets=True), **settings)
+        if patch % self.multiple:
+            raise UserError(f"method.patch must be a multiple of {self.multiple} for this network; got {patch}.")
+        self.patch, self.objects_per_step, self.finder = patch, objects_per_step, ObjectFinder(detector)
+        others = Images(frames - 1, self.shape.channels)
+        self.streams = nn.ModuleList(
+            Autoencoder(parts, others, Images(1, channels), "bottleneck")
+            for channels in (self.shape.channels, self.motion.channels)
+            for _ in range(frames)
+        )
+        self.exportable = False
+        self.add_losses(parts, whole_frames=False)
+        if any(memory.adapts for memory in self.memories):
+            raise UserError("Objects are scored together, so the memory must stay fixed: --set memory.update_below=0.")
+
+    def restore(self, inputs: Tensor, clean: Windows) -> NetworkOutput:
+        count = self.inputs.frames
+        others = [torch.cat([inputs[:, :gap], inputs[:, gap + 1 :]], 1) for gap in range(count)]
+        answers = [stream(others[index % count]) for index, stream in enumerate(self.streams)]
+        patches, motion = (torch.cat([each.output for each in half], 1) for half in (answers[:count], answers[count:]))
+        return NetworkOutput(patches, [readout for each in answers for readout in each.readouts], motion)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        samples = self.samples(batch)
+        boxes, owners = self.finder(samples.frames[:, : self.span])
+        if len(boxes) < FEWEST_OBJECTS:
+            corners = boxes.new_tensor([[0, 0, 1, 1], [1, 1, 2, 2]]) * self.patch
+            boxes, owners = torch.cat([boxes, corners]), torch.cat([owners, owners.new_zeros(len(corners))])
+        chosen = torch.randperm(len(boxes))[: max(self.objects_per_step, FEWEST_OBJECTS)]
+        return self.loss_terms(self._cubes(samples, boxes[chosen], owners[chosen]), None)
+
+    def errors(self, clean: Windows) -> tuple[dict[str, Tensor], Tensor]:
+        """A frame's cues are those of its worst object, or those of a perfect one where it has none."""
+        count, device = len(clean.frames), clean.frames.device
+        perfect = self.scorer(torch.zeros(1, self.patch, self.patch, device=device))
+        cues = {name: (perfect * (name != "memory")).repeat(count) for name in self.cues}
+        error_map = torch.zeros(count, self.shape.height, self.shape.width, device=device)
+        boxes, owners = self.finder(clean.frames)
+        if len(boxes):
+            object_cues, object_maps = super().errors(self._cubes(clean, boxes, owners))
+            for name, values in object_cues.items():
+                cues[name].scatter_reduce_(0, owners, values, "amax")
+            for owner, box, error in zip(owners.tolist(), boxes.int().tolist(), object_maps.mean((1, 2)), strict=True):
+                left, top, right, bottom = box
+                error_map[owner, top:bottom, left:right].clamp_(min=error)
+        return cues, error_map
+
+    def _cubes(self, windows: Windows, boxes: Tensor, owners: Tensor) -> Windows:
+        return windows.map(lambda images: cut_out(images, boxes, owners, self.patch))
+
+    def explain(self, frames: Tensor) -> dict[str, Tensor]:
+        return {}

@@ -1,0 +1,1 @@
+"""Methods that predict or reconstruct frames and score the error, and their parts."""

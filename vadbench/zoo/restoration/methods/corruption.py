@@ -1,0 +1,79 @@
+"""Does with a pseudo-anomaly generator what it declares, so that any generator fits any method."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import torch
+from torch import Tensor
+
+from vadbench.zoo.restoration.interfaces import PseudoAnomaly
+from vadbench.zoo.restoration.methods.autoencoder import NetworkOutput
+from vadbench.zoo.restoration.methods.windows import Layout, Windows
+
+Restore = Callable[[Tensor, Windows], NetworkOutput]
+
+
+@dataclass(frozen=True)
+class Corruption:
+    generator: PseudoAnomaly
+    layout: Layout
+
+    def training_pair(self, frames: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Inputs, targets, and the sign of each sample's error."""
+        generator, layout = self.generator, self.layout
+        inputs, target, sign = frames[:, layout.inputs], frames[:, layout.targets], frames.new_ones(len(frames))
+        if generator.always:
+            return generator.corrupt(inputs), target, sign
+        chosen = torch.rand(len(frames)) < generator.probability  # On the CPU, so that `any` waits for no GPU.
+        if not chosen.any():
+            return inputs, target, sign
+        chosen = chosen.to(frames.device, non_blocking=True)
+        mixed = torch.where(chosen.view(-1, 1, 1, 1, 1), self._corrupted(frames), frames[:, : layout.window])
+        if generator.form == "repel":
+            return mixed[:, layout.inputs], mixed[:, layout.targets], torch.where(chosen, -sign, sign)
+        return mixed[:, layout.inputs], target, sign
+
+    def test_inputs(self, frames: Tensor) -> Tensor:
+        inputs = frames[:, self.layout.inputs]
+        return self.generator.corrupt(inputs) if self.generator.always else inputs
+
+    def pseudo_target(self, frames: Tensor) -> Tensor:
+        return self.hidden(self._corrupted(frames)[:, self.layout.targets])
+
+    def hidden(self, images: Tensor) -> Tensor:
+        """As the first pass would see them."""
+        masks = self._masks(images)
+        return images if masks is None else images * (1 - masks[0, 0])
+
+    def passes(self, images: Tensor) -> int:
+        masks = self._masks(images)
+        return 1 if masks is None else masks.shape[1]
+
+    def attempts(
+        self, restore: Restore, inputs: Tensor, clean: Windows, *, first_only: bool = False
+    ) -> list[NetworkOutput]:
+        """What the network restores: once, or once for each group of masks."""
+        masks = self._masks(inputs)
+        if masks is None:
+            return [restore(inputs, clean)]
+        return [_composed(restore, inputs, clean, group) for group in (masks[:1] if first_only else masks)]
+
+    def _corrupted(self, frames: Tensor) -> Tensor:
+        return self.generator.corrupt(frames[:, : self.layout.window * self.generator.stretch])
+
+    def _masks(self, images: Tensor) -> Tensor | None:
+        acts = self.generator.always or self.generator.training
+        masks = self.generator.masks(*images.shape[-2:]) if acts else None
+        return None if masks is None else masks.to(images.device, non_blocking=True)
+
+
+def _composed(restore: Restore, inputs: Tensor, clean: Windows, masks: Tensor) -> NetworkOutput:
+    """Restore once for each mask (passes, H, W), and take each pixel from the pass that hid it."""
+    passes, hidden = len(masks), masks[:, None, None, None]
+    restored = restore((inputs * (1 - hidden)).flatten(0, 1), clean.map(lambda each: each.repeat(passes, 1, 1, 1, 1)))
+
+    def joined(images: Tensor) -> Tensor:
+        return (images.unflatten(0, (passes, -1)) * hidden).sum(0)
+
+    motion = None if restored.motion is None else joined(restored.motion)
+    return replace(restored, output=joined(restored.output), motion=motion)

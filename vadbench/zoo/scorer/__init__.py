@@ -1,1 +1,0 @@
-"""Error maps and frame scores."""
