@@ -20,6 +20,5 @@ def index_text() -> str:
 
 if __name__ == "__main__":
     # Start from nothing, so that components which were moved or deleted drop out.
-    for kind in catalog.KINDS:
-        catalog._entries(kind).clear()
+    catalog._entries().clear()
     write_text(catalog.INDEX, index_text())

@@ -85,6 +85,6 @@ def forget_plugins():
     from vadbench.registry import catalog
 
     yield
-    for entries in map(catalog._entries, catalog.KINDS):
-        for name in [name for name, entry in entries.items() if not entry.module.startswith("vadbench.zoo.")]:
-            del entries[name]
+    for entry in catalog.list_components():
+        if not entry.module.startswith("vadbench.zoo."):
+            del catalog._entries()[entry.kind, entry.name]

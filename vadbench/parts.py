@@ -1,7 +1,7 @@
 """The interfaces that a component of your own subclasses."""
 
 from vadbench.registry.capabilities import RatioMethod
-from vadbench.registry.method import Batch, Footage, Method, Scores, View
+from vadbench.registry.method import Batch, Component, Footage, Method, Scores, View
 from vadbench.zoo.feature_bank.interfaces import Bank, Cells, Features
 from vadbench.zoo.motion.interface import Motion
 from vadbench.zoo.restoration.interfaces import (
@@ -25,6 +25,7 @@ __all__ = [
     "Bank",
     "Batch",
     "Cells",
+    "Component",
     "Decoder",
     "Encoder",
     "Features",

@@ -9,6 +9,7 @@ from vadbench.errors import UserError
 from vadbench.parts import Memory
 from vadbench.registry import catalog
 
+RESTORATION = ("pseudo_anomaly", "network", "memory", "skip", "fusion", "loss")
 PLUGIN = '''
 import vadbench
 from vadbench.parts import InputCorruption
@@ -49,7 +50,7 @@ except SystemExit as stop:
 
 def test_list_prints_every_kind_as_json(cli):
     rows = [json.loads(line) for line in cli("list", "--json").out.splitlines()]
-    assert {row["kind"] for row in rows} == {"recipe", *catalog.KINDS}
+    assert {row["kind"] for row in rows} == {"recipe", "method", "motion", "scorer", *RESTORATION, "bank", "features"}
     assert all(set(row) == {"kind", "name", "summary"} and row["summary"] for row in rows)
     assert "Did you mean 'memory'" in cli("list", "memories").err
 

@@ -10,7 +10,7 @@ from pydantic import create_model
 
 from vadbench.errors import UserError, unknown
 from vadbench.files import digest
-from vadbench.registry.catalog import GROUPS, find
+from vadbench.registry.catalog import find, groups
 from vadbench.registry.method import Component, Method
 from vadbench.registry.plugins import file_hash, source_hash
 from vadbench.registry.schema import PartSpec, Recipe, Settings, validate
@@ -34,10 +34,9 @@ class Parts:
 
     def make_all(self, interface: type[Part], *arguments: object) -> dict[str, Part]:
         """The parts of a slot that holds several, by name."""
-        group = next(group for group, kind in GROUPS.items() if kind == interface.kind)
         return {
             name: cast(Part, _construct(interface.kind, name, settings, arguments))
-            for name, settings in self._recipe.groups.get(group, {}).items()
+            for name, settings in self._recipe.groups.get(interface.group, {}).items()
         }
 
 
@@ -66,11 +65,11 @@ def complete(recipe: Recipe, profile: str) -> Recipe:
         part = recipe.parts.get(slot, PartSpec(type=default))
         name = part.type or default
         parts[slot] = PartSpec(type=name, settings=filled(slot, name, part.settings))
-    groups = {
-        group: {name: filled(GROUPS[group], name, given) for name, given in recipe.groups.get(group, {}).items()}
+    grouped = {
+        group: {name: filled(groups()[group], name, given) for name, given in recipe.groups.get(group, {}).items()}
         for group in method.groups
     }
-    return recipe.model_copy(update={"parts": parts, "groups": groups})
+    return recipe.model_copy(update={"parts": parts, "groups": grouped})
 
 
 def build_method(recipe: Recipe) -> Method:
@@ -101,7 +100,7 @@ def identity(recipe: Recipe) -> str:
 
 def _all_parts(recipe: Recipe) -> list[tuple[str, str, dict[str, Any]]]:
     single = [(slot, part.type, part.settings) for slot, part in recipe.parts.items()]
-    return single + [(GROUPS[group], *part) for group, parts in recipe.groups.items() for part in parts.items()]
+    return single + [(groups()[group], *part) for group, parts in recipe.groups.items() for part in parts.items()]
 
 
 def _describe(kind: str, name: str, settings: dict[str, Any], *, for_training: bool) -> list[object]:

@@ -21,64 +21,92 @@ ZOO = Path(__file__).parent.parent / "zoo"
 INDEX = ZOO / "index.json"
 ENTRY_POINT = "vadbench.components"
 
-SLOTS = ("method", "pseudo_anomaly", "motion", "network", "memory", "skip", "fusion", "bank", "scorer")
-# Slots that hold several parts, and the kind of those parts.
-GROUPS = {"losses": "loss", "features": "features"}
-KINDS = (*SLOTS, *GROUPS.values())
+# What a recipe's keys and `list` mean by these words already.
+RESERVED = (
+    "about",
+    "frames",
+    "train",
+    "scoring",
+    "native",
+    "extends",
+    "resolved_for",
+    "datasets",
+    "profiles",
+    "preset",
+    "recipe",
+)
 
 Registered = TypeVar("Registered", bound="type[Component]")
 
 
-@dataclass(frozen=True, order=True)
+@dataclass(frozen=True)
 class CatalogEntry:
     kind: str
     name: str
     summary: str
-    module: str
+    module: str = ""
+    group: str = ""  # The recipe's key for several parts of this kind; empty if a recipe takes one.
 
 
 def register(name: str) -> Callable[[Registered], Registered]:
     """Class decorator: offer a component under `name`. Its base class gives the kind, its docstring the summary."""
-    if not isinstance(name, str) or not name.isidentifier() or name != name.lower():
+    if not _is_name(name):
         raise UserError(f'A component needs a lower-case name, as in @register("my_part"); got {name!r}.')
 
     def add(component: Registered) -> Registered:
-        kind = getattr(component, "kind", None)
-        if kind not in KINDS:
-            raise UserError(f"'{name}' must subclass one of the interfaces in vadbench.parts, such as Memory.")
+        kind, group = getattr(component, "kind", ""), getattr(component, "group", "")
+        if not kind:
+            raise UserError(f"'{name}' must subclass an interface that sets `kind`, such as vadbench.parts.Memory.")
+        slot = group or kind
+        clash = any((each.kind == kind) != (slot == (each.group or each.kind)) for each in _entries().values())
+        if clash or not all(_is_name(word) and word not in RESERVED for word in (kind, slot)):
+            raise UserError(f"The `kind` and `group` of '{name}' must be lower-case names that mean nothing else yet.")
         # The same module again is a notebook cell or a plugin being run a second time.
-        owner = _entries(kind).get(name)
+        owner = _entries().get((kind, name))
         if owner is not None and owner.module != component.__module__:
             raise UserError(f"There is a {kind} named '{name}' already, in {owner.module}. Choose another name.")
         _registry(kind).register_module(name, force=True, module=component)
         summary = (inspect.getdoc(component) or "").partition("\n")[0]
-        _entries(kind)[name] = CatalogEntry(kind, name, summary, component.__module__)
+        _entries()[kind, name] = CatalogEntry(kind, name, summary, component.__module__, group)
         return component
 
     return add
 
 
 def find(kind: str, name: str) -> type[Component]:
-    _load_entry_points()
-    entry = _entries(kind).get(name)
-    if entry is None:
-        raise UserError(f"{unknown(kind, name, _entries(kind))} A component of your own needs --plugin FILE.py.")
+    entries = {entry.name: entry for entry in list_components(kind)}
+    if name not in entries:
+        raise UserError(f"{unknown(kind, name, entries)} A component of your own needs --plugin FILE.py.")
     # Not Registry.get or build: they import any dotted name that they are given.
     if name not in _registry(kind).module_dict:
-        import_module(entry.module)
+        import_module(entries[name].module)
     return _registry(kind).module_dict[name]
 
 
 def list_components(kind: str | None = None) -> list[CatalogEntry]:
     """The components of one kind, or of all."""
     _load_entry_points()
-    return [entry for each in ([kind] if kind else KINDS) for entry in sorted(_entries(each).values())]
+    chosen = (entry for entry in _entries().values() if kind in (None, entry.kind))
+    return sorted(chosen, key=lambda entry: (entry.kind != "method", entry.kind, entry.name))
+
+
+def slots() -> set[str]:
+    """The recipe keys that take one part. Each is the name of a kind, and a kind exists once it has an entry."""
+    return {entry.kind for entry in list_components() if not entry.group}
+
+
+def groups() -> dict[str, str]:
+    """Each recipe key that takes several parts, such as `losses`, and their kind."""
+    return {entry.group: entry.kind for entry in list_components() if entry.group}
+
+
+def _is_name(word: object) -> bool:
+    return isinstance(word, str) and word.isidentifier() and word == word.lower()
 
 
 @cache
-def _entries(kind: str) -> dict[str, CatalogEntry]:
-    rows = json.loads(INDEX.read_bytes())
-    return {row["name"]: CatalogEntry(**row) for row in rows if row["kind"] == kind}
+def _entries() -> dict[tuple[str, str], CatalogEntry]:
+    return {(row["kind"], row["name"]): CatalogEntry(**row) for row in json.loads(INDEX.read_bytes())}
 
 
 @cache

@@ -1,7 +1,7 @@
 """All that can be named in a command: recipes and components."""
 
 from vadbench.errors import unknown
-from vadbench.registry.catalog import KINDS, CatalogEntry, list_components
+from vadbench.registry.catalog import CatalogEntry, list_components
 from vadbench.registry.recipes import list_recipes
 
 
@@ -10,6 +10,6 @@ def list_entries(kind: str | None = None) -> list[CatalogEntry]:
     if kind is None:
         return list_recipes() + list_components()
     kind = kind.lower().replace("-", "_")
-    if kind not in (*KINDS, "recipe"):
-        raise unknown("kind", kind, (*KINDS, "recipe"))
-    return list_recipes() if kind == "recipe" else list_components(kind)
+    if entries := list_recipes() if kind == "recipe" else list_components(kind):
+        return entries
+    raise unknown("kind", kind, {"recipe", *(entry.kind for entry in list_components())})

@@ -107,7 +107,9 @@ class Component(nn.Module):
     and `--set` give, checked and converted by their annotations.
     """
 
+    # An interface class declares a kind by naming it. Recipes choose one part under that key, or several under `group`.
     kind: ClassVar[str] = ""
+    group: ClassVar[str] = ""
     # Defaults for the smaller profiles, so that a part swapped in by name suits the profile.
     profiles: ClassVar[dict[str, dict[str, Any]]] = {}
     # Settings that training never reads: changing one reuses trained weights.

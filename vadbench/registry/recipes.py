@@ -13,19 +13,8 @@ from typing import Any
 import yaml
 
 from vadbench.errors import UserError, unknown
-from vadbench.registry.catalog import GROUPS, SLOTS, ZOO, CatalogEntry
-from vadbench.registry.schema import (
-    PROFILES,
-    About,
-    FrameShape,
-    Native,
-    PartSpec,
-    Recipe,
-    Scoring,
-    Settings,
-    Training,
-    validate,
-)
+from vadbench.registry.catalog import ZOO, CatalogEntry, groups, slots
+from vadbench.registry.schema import PROFILES, About, FrameShape, Native, Recipe, Scoring, Settings, Training, validate
 from vadbench.registry.yaml_text import lower_keys, parse_yaml, read_yaml
 
 RECIPES = ZOO / "recipes"
@@ -38,7 +27,6 @@ SECTIONS: dict[str, type[Settings]] = {
     "scoring": Scoring,
     "native": Native,
 }
-_LAYER_KEYS = (*SECTIONS, *SLOTS, *GROUPS)
 _FILE_KEYS = ("extends", "resolved_for", "datasets", "profiles")
 _PROFILE_KEYS = ("preset", "datasets")
 
@@ -47,7 +35,7 @@ Values = dict[str, Any]
 
 def list_recipes() -> list[CatalogEntry]:
     paths = sorted(RECIPES.glob("*.yaml"))
-    return [CatalogEntry("recipe", path.stem, read_yaml(path)["about"]["summary"], "") for path in paths]
+    return [CatalogEntry("recipe", path.stem, read_yaml(path)["about"]["summary"]) for path in paths]
 
 
 def load_recipe(
@@ -155,8 +143,8 @@ def _variants(document: Values, section: str, where: str, special: tuple[str, ..
 
 
 def _check_key(key: str, where: str) -> None:
-    if key not in _LAYER_KEYS:
-        raise unknown(f"key in {where}:", key, (*_LAYER_KEYS, *_FILE_KEYS))
+    if key not in (known := (*SECTIONS, *slots(), *groups())):
+        raise unknown(f"key in {where}:", key, (*known, *_FILE_KEYS))
 
 
 def _mapping(value: object, where: str) -> Values:
@@ -173,9 +161,9 @@ def _apply(values: Values, layer: Values, where: str) -> None:
         for name in reversed(inner):
             value = {name: value}
         _check_key(key, where)
-        if key in SLOTS:
+        if key in slots():
             values[key] = _merge_part(values.get(key, {}), value, f"{where}: {key}")
-        elif key in GROUPS:
+        elif key in groups():
             values[key] = _merge_group(values.get(key, {}), value, f"{where}: {key}")
         else:
             given = _mapping(value, f"{where}: {key}")
@@ -212,8 +200,8 @@ def _to_recipe(name: str, values: Values) -> Recipe:
     if "type" not in values.get("method", {}):
         raise UserError(f"The recipe '{name}' names no method. Add 'extends: blur_memory' or 'method: prediction'.")
     parts = {
-        slot: PartSpec(type=values[slot].pop("type", ""), settings=values[slot]) for slot in SLOTS if slot in values
+        slot: {"type": values[slot].pop("type", ""), "settings": values[slot]} for slot in values if slot in slots()
     }
     sections = {section: validate(model, values.get(section, {}), section) for section, model in SECTIONS.items()}
-    groups = {group: values[group] for group in GROUPS if group in values}
-    return Recipe.model_validate({"name": name, "parts": parts, "groups": groups, **sections})
+    grouped = {group: values[group] for group in values if group in groups()}
+    return Recipe.model_validate({"name": name, "parts": parts, "groups": grouped, **sections})

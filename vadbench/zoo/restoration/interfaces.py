@@ -178,7 +178,7 @@ Need = Literal["memory", "motion", "motion_encoder", "motion_output", "pseudo_an
 class Loss(Component):
     """One named term of the training loss."""
 
-    kind = "loss"
+    kind, group = "loss", "losses"
     # The term is left out of a model that has none of this, such as `motion` under `--set motion=none`.
     needs: ClassVar[Need | None] = None
     auxiliary = True
