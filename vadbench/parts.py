@@ -1,7 +1,7 @@
 """The interfaces that a component of your own subclasses."""
 
 from vadbench.registry.capabilities import RatioMethod
-from vadbench.registry.method import Batch, Component, Footage, Method, Scores, View
+from vadbench.registry.method import Batch, Component, Extractor, Footage, Method, Scores, View
 from vadbench.zoo.feature_bank.interfaces import Bank, Cells, Features
 from vadbench.zoo.motion.interface import Motion
 from vadbench.zoo.restoration.interfaces import (
@@ -28,6 +28,7 @@ __all__ = [
     "Component",
     "Decoder",
     "Encoder",
+    "Extractor",
     "Features",
     "Footage",
     "Fusion",

@@ -113,7 +113,7 @@ def clear() -> None:
 
 
 # Only these are listed and cleared, in case VADBENCH_CACHE names a folder that holds other things too.
-_GROUPS = ("decoded-frames-", "motion-images-")
+_GROUPS = ("decoded-frames-", "extracted-", "motion-images-")  # Release 0.1.0 wrote the last.
 
 
 def _room() -> float:

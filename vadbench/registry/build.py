@@ -6,13 +6,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_type_hints
 
+import torch
 from pydantic import create_model
 
 from vadbench.errors import UserError, unknown
 from vadbench.files import digest
+from vadbench.registry.capabilities import Trainable
 from vadbench.registry.catalog import find, groups
 from vadbench.registry.method import Component, Method
 from vadbench.registry.plugins import file_hash, source_hash
+from vadbench.registry.recipes import Values
 from vadbench.registry.schema import PartSpec, Recipe, Settings, validate
 
 Part = TypeVar("Part", bound=Component)
@@ -21,8 +24,8 @@ Part = TypeVar("Part", bound=Component)
 class Parts:
     """Hands a method the parts that its recipe names. Each call constructs a new one."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
+    def __init__(self, recipe: Recipe, for_training: bool) -> None:
+        self._recipe, self._for_training = recipe, for_training
         self.shape, self.crop = recipe.frames, recipe.train.crop
 
     def name(self, interface: type[Component]) -> str:
@@ -30,14 +33,23 @@ class Parts:
 
     def make(self, interface: type[Part], *arguments: object) -> Part:
         part = self._recipe.parts[interface.kind]
-        return cast(Part, _construct(interface.kind, part.type, part.settings, arguments))
+        return self._construct(interface, part.type, part.settings, arguments)
 
     def make_all(self, interface: type[Part], *arguments: object) -> dict[str, Part]:
         """The parts of a slot that holds several, by name."""
-        return {
-            name: cast(Part, _construct(interface.kind, name, settings, arguments))
-            for name, settings in self._recipe.groups.get(interface.group, {}).items()
-        }
+        group = self._recipe.groups.get(interface.group, {})
+        return {name: self._construct(interface, name, settings, arguments) for name, settings in group.items()}
+
+    def _construct(self, interface: type[Part], name: str, settings: Values, arguments: tuple[object, ...]) -> Part:
+        component, checked = find(interface.kind, name), dict(_check(interface.kind, name, settings))
+        # Training draws them all the same, since what a seed gives the later parts depends on it.
+        if component.all_pretrained and not self._for_training:
+            with torch.device("meta"):
+                part = component(*arguments, **checked).to_empty(device="cpu")
+        else:
+            part = component(*arguments, **checked)
+        part.identity = digest(interface.kind, name, settings, source_hash(component))
+        return cast(Part, part)
 
 
 def complete(recipe: Recipe, profile: str) -> Recipe:
@@ -51,12 +63,12 @@ def complete(recipe: Recipe, profile: str) -> Recipe:
             others = ", ".join(offered[1:]) or "there are none"
             raise UserError(f"The method '{method_name}' has no slot '{slot}'. Its slots: {others}.")
 
-    if recipe.groups.get("losses") and recipe.train.steps is None and not recipe.train.epochs:
+    if issubclass(method, Trainable) and recipe.train.steps is None and not recipe.train.epochs:
         raise UserError(
             f"The recipe '{recipe.name}' has no schedule for the profile '{profile}'. Set train.epochs or train.steps."
         )
 
-    def filled(kind: str, name: str, given: dict[str, Any]) -> dict[str, Any]:
+    def filled(kind: str, name: str, given: Values) -> Values:
         defaults = find(kind, name).profiles.get(profile, {})
         return _check(kind, name, {**defaults, **given}).model_dump(mode="json")
 
@@ -72,9 +84,9 @@ def complete(recipe: Recipe, profile: str) -> Recipe:
     return recipe.model_copy(update={"parts": parts, "groups": grouped})
 
 
-def build_method(recipe: Recipe) -> Method:
+def build_method(recipe: Recipe, *, for_training: bool = False) -> Method:
     """Construct a completed recipe's method, with fresh weights."""
-    parts = Parts(recipe)
+    parts = Parts(recipe, for_training)
     method = parts.make(Method, parts)  # type: ignore[type-abstract, unused-ignore]
     for cue in recipe.native.mix:
         if cue not in method.cues:
@@ -84,11 +96,8 @@ def build_method(recipe: Recipe) -> Method:
 
 def training_identity(recipe: Recipe) -> str:
     """A hash of all that trained weights depend on, the user's own code and weight files included."""
-    described = [
-        _describe(kind, name, settings, for_training=True)
-        for kind, name, settings in _all_parts(recipe)
-        if kind != "scorer" or not recipe.groups.get("losses")
-    ]
+    unread = find("method", recipe.parts["method"].type).scoring_settings
+    described = [_describe(*part, for_training=True) for part in _all_parts(recipe) if part[0] not in unread]
     return digest(described, recipe.frames.model_dump(), recipe.train.model_dump())
 
 
@@ -98,12 +107,12 @@ def identity(recipe: Recipe) -> str:
     return digest(described, recipe.model_dump(include={"frames", "train", "scoring", "native"}))
 
 
-def _all_parts(recipe: Recipe) -> list[tuple[str, str, dict[str, Any]]]:
+def _all_parts(recipe: Recipe) -> list[tuple[str, str, Values]]:
     single = [(slot, part.type, part.settings) for slot, part in recipe.parts.items()]
     return single + [(groups()[group], *part) for group, parts in recipe.groups.items() for part in parts.items()]
 
 
-def _describe(kind: str, name: str, settings: dict[str, Any], *, for_training: bool) -> list[object]:
+def _describe(kind: str, name: str, settings: Values, *, for_training: bool) -> list[object]:
     component = find(kind, name)
     files = {key: file_hash(value) for key, value in _check(kind, name, settings) if isinstance(value, Path)}
     ignored = component.scoring_settings if for_training else ()
@@ -111,14 +120,7 @@ def _describe(kind: str, name: str, settings: dict[str, Any], *, for_training: b
     return [kind, name, values, source_hash(component)]
 
 
-def _construct(kind: str, name: str, settings: dict[str, Any], arguments: tuple[object, ...]) -> Component:
-    component = find(kind, name)
-    part = component(*arguments, **dict(_check(kind, name, settings)))
-    part.identity = digest(kind, name, settings, source_hash(component))
-    return part
-
-
-def _check(kind: str, name: str, settings: dict[str, Any]) -> Settings:
+def _check(kind: str, name: str, settings: Values) -> Settings:
     return validate(_settings_model(cast(Hashable, find(kind, name))), settings, f"{kind} {name}")
 
 

@@ -1,12 +1,63 @@
-"""What only some methods can do."""
+"""What only some methods can do. A method has a capability by having its members; it need not subclass anything."""
 
-from vadbench.registry.method import Method
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from typing import Protocol, runtime_checkable
+
+from torch import Tensor, nn
+
+from vadbench.registry.method import Batch, Extractor, Method, Scores
+
+
+class Trainable(ABC):
+    """Trained by gradient steps, between `fit` and `calibrate`."""
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """The weighted loss terms of one step."""
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> bool:
+        # Not a Protocol, since every module inherits a `forward` that only raises.
+        return getattr(other, "forward", nn.Module.forward) is not nn.Module.forward
+
+
+@runtime_checkable
+class FewShot(Protocol):
+    def adapt(self, frames: Tensor) -> bool:
+        """Adapt to a clip's first frames in the method's own way, or return False to get plain fine-tuning."""
+
+
+@runtime_checkable
+class Exportable(Protocol):
+    exportable: bool  # Whether, with this recipe's parts, `score_windows` can be traced: tensor operations only.
+
+    def score_windows(self, windows: Tensor) -> Scores: ...
+
+
+@runtime_checkable
+class UsesExtractors(Protocol):
+    # Set for a test clip: from the frames of each `score` call to their cached rows. What it lacks must be computed.
+    cached_rows: Callable[[Tensor], dict[str, Tensor]]
+
+    def extractors(self, *, training: bool) -> Mapping[str, Extractor]:
+        """Those that training reads, from `Batch.extracted`, or that scoring reads, from `cached_rows`."""
+
+
+@runtime_checkable
+class ConvertsSpeeds(Protocol):
+    pace: float  # The footage's frame rate over that of the training footage; measured speeds are multiplied by it.
+
+
+@runtime_checkable
+class ScoresRatios(Protocol):
+    """Scores are multiples of normal: 0 for an empty, still scene, about 1 at the edge of normal."""
+
+    unfamiliar_frames: int  # Frames of this clip, so far, from a view for which training gave no normal.
 
 
 class RatioMethod(Method):
-    """A method whose scores are multiples of normal: 0 for an empty, still scene, about 1 at the edge of normal."""
+    """A base for methods that are both `ScoresRatios` and `ConvertsSpeeds`."""
 
-    # The footage's frame rate over that of the training footage; measured speeds are multiplied by it.
     pace = 1.0
-    # Frames of this clip, so far, from a view that training did not have.
     unfamiliar_frames = 0

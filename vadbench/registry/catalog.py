@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from vadbench.errors import UserError, unknown
+from vadbench.registry.schema import Recipe
 
 if TYPE_CHECKING:
     from vadbench.registry.method import Component
@@ -22,19 +23,7 @@ INDEX = ZOO / "index.json"
 ENTRY_POINT = "vadbench.components"
 
 # What a recipe's keys and `list` mean by these words already.
-RESERVED = (
-    "about",
-    "frames",
-    "train",
-    "scoring",
-    "native",
-    "extends",
-    "resolved_for",
-    "datasets",
-    "profiles",
-    "preset",
-    "recipe",
-)
+RESERVED = (*Recipe.model_fields, "extends", "resolved_for", "datasets", "profiles", "preset", "recipe")
 
 Registered = TypeVar("Registered", bound="type[Component]")
 

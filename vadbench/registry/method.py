@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
 
 import torch
 from torch import Tensor, nn
 
+from vadbench.registry.modules import copy_sharing
 from vadbench.registry.schema import FrameShape
 
 if TYPE_CHECKING:
@@ -62,8 +63,8 @@ class Batch:
 
     frames: Tensor  # uint8 (B, T, H, W, C)
     view: View | None  # None for frames from outside the training footage.
-    # What `Method.derive` gave for these frames: (B, T, c, H, W).
-    derived: Tensor | None = None
+    # The rows of the method's extractors for these frames, each (B, T, ...). What is not here must be computed.
+    extracted: Mapping[str, Tensor] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -112,9 +113,13 @@ class Component(nn.Module):
     group: ClassVar[str] = ""
     # Defaults for the smaller profiles, so that a part swapped in by name suits the profile.
     profiles: ClassVar[dict[str, dict[str, Any]]] = {}
-    # Settings that training never reads: changing one reuses trained weights.
+    # Settings, and a method's slots, that training never reads: changing one reuses trained weights.
     scoring_settings: ClassVar[tuple[str, ...]] = ()
     auxiliary: ClassVar[bool] = False  # Whether it only serves training, as a critic does, and is no part of the model.
+    # Whether `load_pretrained` fills all of it. It is then built without random weights where no training follows.
+    all_pretrained: ClassVar[bool] = False
+    # Names what `load_pretrained` fetches, if nothing changes it later. Checkpoints then hold its hash in its place.
+    frozen_weights = ""
     adapts = False  # Whether it goes on learning from the test clip. An export turns this off.
     lr_scale = 1.0  # Multiplies the learning rate of its parameters.
     identity = ""  # A hash of its name, settings and, for a plugin, its code; set when a recipe builds it.
@@ -124,13 +129,13 @@ class Component(nn.Module):
         self.fitted: set[str] = set()
 
     def load_pretrained(self) -> None:
-        """Fetch outside weights, or raise `UserError`. Not called when a checkpoint is loaded: it holds them."""
+        """Fetch outside weights, or raise `UserError`. On loading a checkpoint, only `frozen_weights` are fetched."""
 
     def fit(self, footage: Footage) -> None:
         """Learn what needs no gradient step of the main loop. Called once, before it, and before its owner's `fit`."""
 
     def start_clip(self, length: int | None) -> None:
-        """Forget the clip before. `length` is None for a live stream."""
+        """Set up the state of one clip, forgetting the clip before. `length` is None for a live stream."""
 
     def register_fitted(self, name: str) -> None:
         """Declare a buffer that `fit` assigns. It takes its shape from the checkpoint when one is loaded."""
@@ -144,11 +149,24 @@ class Component(nn.Module):
         super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
 
-class Method(Component):
-    """Learns from normal footage and scores frames.
+class Extractor(Component):
+    """Computes something costly for each frame. The harness caches it by the clip's contents and `identity`."""
 
-    The harness calls `fit`, then `forward` for each gradient step, then `calibrate`. For each test clip it calls
-    `start_clip` and then `score` on the clip's windows in order, in batches of any size.
+    history = 0  # The earlier frames that a frame's row depends on.
+
+    def extract(self, frames: Tensor, view: View | None) -> Tensor:
+        """Float (B, T, C, H, W) to (B, T, ...). Nothing may rely on the first `history` rows.
+
+        Rows of shape (c, H, W) are images: training crops them with the frames, and keeps them in half precision.
+        """
+        raise NotImplementedError
+
+
+class Method(Component):
+    """Learns from normal footage and scores frames. `capabilities.py` has what else it may do.
+
+    The harness calls `fit`, then `calibrate`. For each test clip it opens a stream, and calls that one's `score` on
+    the clip's windows in order, in batches of any size.
     """
 
     kind = "method"
@@ -157,12 +175,12 @@ class Method(Component):
     # Slots that hold several parts, such as `losses`.
     groups: ClassVar[tuple[str, ...]] = ()
 
+    reads: ClassVar[Literal["frames", "nothing"]] = "frames"  # What its scores depend on.
     window = 1  # Frames that one score is computed from.
     lookahead = 0  # How many of them come after the scored frame.
     span = 1  # Frames in a training sample.
     extra = 0  # Further frames after those; where a clip ends too soon they are its last ones, played backwards.
     temporal_filter = ""  # Words for any smoothing over time inside `score`; tables show them.
-    exportable = False  # Whether `score_windows` can be traced: tensor operations only.
 
     def __init__(self, parts: Parts) -> None:
         super().__init__()
@@ -188,24 +206,16 @@ class Method(Component):
         critics = {weight for part in self.components() if part.auxiliary for weight in part.parameters()}
         return sum(weight.numel() for weight in self.parameters() if weight.requires_grad and weight not in critics)
 
-    def costly_source(self) -> Component | None:
-        """The part behind `derive`, if its output is worth computing once and caching."""
-        return None
-
-    def derive(self, frames: Tensor, view: View | None) -> Tensor:
-        """An image for each frame, from it and the one before: uint8 (B, T, H, W, C) to (B, T, c, H, W)."""
-        raise NotImplementedError
-
-    def forward(self, batch: Batch) -> dict[str, Tensor]:
-        """The weighted loss terms of one training step."""
-        raise NotImplementedError
+    def open_stream(self, length: int | None = None) -> Self:
+        """A copy for one clip or camera, with state of its own and the same weights. `length` is None if live."""
+        fitted = [getattr(part, name) for part in self.components() for name in part.fitted]
+        stream = copy_sharing(self, [*self.parameters(), *fitted])
+        for part in stream.components():
+            part.start_clip(length)
+        return stream
 
     def calibrate(self, footage: Footage) -> None:
         """Take the statistics of normal footage that `score` needs. Called after training."""
-
-    def adapt(self, frames: Tensor) -> bool:
-        """Adapt to a clip's first frames in the method's own way, or return False to get plain fine-tuning."""
-        return False
 
     def score(self, frames: Tensor) -> Scores:
         """Score the n windows of uint8 frames (n + window - 1, H, W, C). A call continues the one before it."""

@@ -199,9 +199,7 @@ def _merge_group(old: Values, value: object, where: str) -> Values:
 def _to_recipe(name: str, values: Values) -> Recipe:
     if "type" not in values.get("method", {}):
         raise UserError(f"The recipe '{name}' names no method. Add 'extends: blur_memory' or 'method: prediction'.")
-    parts = {
-        slot: {"type": values[slot].pop("type", ""), "settings": values[slot]} for slot in values if slot in slots()
-    }
+    parts = {key: {"type": values[key].pop("type", ""), "settings": values[key]} for key in values if key in slots()}
     sections = {section: validate(model, values.get(section, {}), section) for section, model in SECTIONS.items()}
     grouped = {group: values[group] for group in values if group in groups()}
     return Recipe.model_validate({"name": name, "parts": parts, "groups": grouped, **sections})

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.errors import UserError, require_extra
 from vadbench.files import atomic
+from vadbench.registry.capabilities import Exportable
 from vadbench.registry.method import Method
 from vadbench.registry.plugins import load_plugins
 
@@ -45,7 +46,7 @@ def export(run_dir: str | Path, out: str | Path, *, plugins: Sequence[str | Path
 
 
 def require_exportable(method: Method, name: str) -> None:
-    if not method.exportable:
+    if not (isinstance(method, Exportable) and method.exportable):
         raise UserError(
             f"{name} cannot run as ONNX: its scoring is more than a network (classical flow, object boxes or state "
             "between frames). Use it through `vadbench detect` or `vadbench.load`."

@@ -9,8 +9,10 @@ from torch.nn import functional as F
 from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.evaluation.pixel import PixelMeter
 from vadbench.benchmarks.evaluation.scorefile import ClipScores
+from vadbench.benchmarks.extraction import serve
 from vadbench.benchmarks.frames import decoded
 from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.scoring.tuned import extracted_for
 from vadbench.benchmarks.training.few_shot import Adapter
 from vadbench.progress import progress
 from vadbench.registry.method import Scores
@@ -24,13 +26,14 @@ REGION = 5
 def score_clips(
     engine: Engine, clips: Sequence[Clip], *, adapter: Adapter | None = None, pixels: PixelMeter | None = None
 ) -> ClipScores:
-    scores = {}
+    scores, arrays = {}, [decoded(clip, engine.method.shape) for clip in clips]
+    extracted = extracted_for(engine, arrays)
     with progress("Scoring", sum(clip.length - engine.method.window + 1 for clip in clips)) as advance:
-        for clip in clips:
-            frames = decoded(clip, engine.method.shape)
+        for clip, frames, outputs in zip(clips, arrays, extracted, strict=True):
             engine.start_clip(clip.length)
+            serve(engine.method, outputs)
             if adapter:
-                adapter.adapt(frames)
+                adapter.adapt(engine.method, frames)
             batches = _watched(engine.stream(frames.rows()), clip.name, advance, pixels)
             scores[clip.name] = engine.every_frame(engine.collect(batches, clip.length, clip.name))
     return scores

@@ -15,7 +15,7 @@ from vadbench.benchmarks.frames import decoded
 from vadbench.benchmarks.records import Picture
 from vadbench.benchmarks.scoring.engine import Engine
 from vadbench.files import write_bytes
-from vadbench.registry.method import FASTEST_FLOW, to_signed
+from vadbench.registry.method import FASTEST_FLOW, Component, to_signed
 
 SAMPLES = 3
 MISTAKES = 2
@@ -67,7 +67,8 @@ def save_pictures(
 def _panels(engine: Engine, clip: Clip, frame: int) -> dict[str, Tensor]:
     method = engine.method
     stop = min(clip.length, max(frame + method.lookahead + 1, method.window))
-    start = max(0, stop - method.window - (REPLAYED_FRAMES if not method.exportable else 1))
+    keeps_state = any(type(part).start_clip is not Component.start_clip for part in method.components())
+    start = max(0, stop - method.window - (REPLAYED_FRAMES if keeps_state else 1))
     frames = np.stack(list(islice(decoded(clip, method.shape).rows(start), stop - start)))
     engine.start_clip(clip.length)
     error_map = engine.score(frames).error_map

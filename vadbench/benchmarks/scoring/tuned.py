@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 import torch
 
+from vadbench.benchmarks.cache import CachedArray
 from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.deployment.int8 import int8_scorer, require_quantisable
+from vadbench.benchmarks.extraction import extract
 from vadbench.benchmarks.scoring.engine import Engine
 from vadbench.benchmarks.scoring.rewriting import fold_batch_norm, use_faster_convolutions
 from vadbench.registry.method import Method
@@ -22,3 +24,8 @@ def tuned_engine(method: Method, recipe: Recipe, device: torch.device, training_
     elif engine.precision == "fp32" and device.type == "cpu":
         use_faster_convolutions(method)
     return engine
+
+
+def extracted_for(engine: Engine, clips: Sequence[CachedArray]) -> list[dict[str, CachedArray]]:
+    """What to `serve` for each test clip. An int8 graph holds its own motion source."""
+    return [{} for _ in clips] if engine.precision == "int8" else extract(engine.method, clips, engine.device)

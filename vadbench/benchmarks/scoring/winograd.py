@@ -33,7 +33,8 @@ class RowWinograd(nn.Module):
         self.step = self.rows - self.kernel + 1
         to_rows = torch.from_numpy(_evaluation(self.rows, self.kernel))
         weights = torch.einsum("nk,oikw->noiw", to_rows, convolution.weight.detach().double()).float().unsqueeze(3)
-        self.weights = [each.contiguous(memory_format=torch.channels_last) for each in weights]
+        rows = [each.contiguous(memory_format=torch.channels_last) for each in weights]
+        self.weights = nn.ParameterList(rows).requires_grad_(False)  # As parameters, streams share them.
         # The point 1 enters every output row with the factor 1, so its convolution carries the bias.
         self.biases = [convolution.bias if point == POINTS.index(1) else None for point in range(self.rows)]
         self.register_buffer("combine_inputs", torch.tensor(np.linalg.inv(_evaluation(self.rows, self.rows)).T).float())

@@ -41,7 +41,7 @@ def train(job: Job) -> Measurement:
         return _read(job, clip, int(random.integers(clip.length - method.span + 1)), method.span)
 
     def batch_of(windows: list[torch.Tensor]) -> Batch:
-        samples = [(LoadedSegment(Segment(0, 0, 0, len(each)), each.to(job.device), None), 0) for each in windows]
+        samples = [(LoadedSegment(Segment(0, 0, 0, len(each)), each.to(job.device)), 0) for each in windows]
         return gather(samples, method.span, method.extra, schedule.crop)
 
     decoded = one_ahead(in_parallel(sample, random.integers(len(job.clips), size=schedule.batch)) for _ in count())
@@ -64,11 +64,10 @@ def score(job: Job) -> Measurement:
 
     def scores() -> Iterator[float]:
         for clip in job.clips:
-            for part in method.components():
-                part.start_clip(clip.length)
+            stream = method.open_stream(clip.length)
             starts = range(clip.length - method.window + 1)
             for window in one_ahead(_read(job, clip, start, method.window) for start in starts):
-                yield method.score(window.to(job.device)).score.item()
+                yield stream.score(window.to(job.device)).score.item()
 
     list(islice(scores(), WARM_UP_STEPS))
     values, started = [], now(job.device)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from vadbench.benchmarks import cache
+from vadbench.benchmarks.extraction import serve
 from vadbench.benchmarks.frames import decoded
-from vadbench.benchmarks.scoring.tuned import tuned_engine
+from vadbench.benchmarks.scoring.tuned import extracted_for, tuned_engine
 from vadbench.benchmarks.speed.job import WARM_UP_STEPS, Job, Measurement, now, peak_megabytes
 from vadbench.benchmarks.training.loop import optimise, schedule_length
 from vadbench.benchmarks.training.trainer import fresh_method, training_footage
@@ -44,8 +45,9 @@ def score(job: Job) -> Measurement:
     started = now(job.device)
     cache.fill([array for _, array in arrays], "Decoding test frames")
     scores = []
-    for clip, array in arrays:
+    for (clip, array), outputs in zip(arrays, extracted_for(engine, [array for _, array in arrays]), strict=True):
         engine.start_clip(clip.length)
+        serve(engine.method, outputs)
         scores.append(engine.collect(engine.stream(array.rows()), array.shape[0], clip.name)["score"])
     measured = Measurement(job.count, now(job.device) - started, peak_megabytes(job.device), started - began)
     return replace(measured, scores=np.concatenate(scores))

@@ -128,8 +128,6 @@ def _as_image_files(clips: Sequence[Clip], folder: Path) -> list[Clip]:
 def _flops(method: Method, device: torch.device) -> int:
     shape = method.shape
     window = torch.zeros(method.window, shape.height, shape.width, shape.channels, dtype=torch.uint8, device=device)
-    for part in method.components():
-        part.start_clip(method.window)
     with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        method.score(window)
+        method.open_stream(method.window).score(window)
     return counter.get_total_flops()

@@ -1,7 +1,8 @@
 """From chosen samples to a batch."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -17,32 +18,30 @@ CROP_CANDIDATES = 8
 class LoadedSegment:
     segment: Segment
     frames: Tensor  # (T, H, W, C)
-    derived: Tensor | None  # (T, c, H, W)
+    extracted: Mapping[str, Tensor] = field(default_factory=dict)  # Each (T, ...)
 
 
 Sample = tuple[LoadedSegment, int]  # The second is the first frame.
 
 
 def gather(samples: Sequence[Sample], span: int, extra: int, crop: int | None) -> Batch:
-    frames, derived, windows = [], [], []
+    frames, windows, extracted = [], [], defaultdict(list)
     for loaded, start in samples:
         rows, columns = _busy_crop(loaded.frames, start + span - 1, crop) if crop else (slice(None), slice(None))
         windows.append((rows, columns))
         frames.append(_run(loaded.frames[:, rows, columns], start, span + extra))
-        if loaded.derived is not None:
-            derived.append(_run(loaded.derived[..., rows, columns], start, span))
-    view = view_of([loaded.segment for loaded, _ in samples], frames[0].device)
-    if view and crop:
-        covered = (
-            torch.stack([torch.arange(each.start, each.stop) for each in axis]) for axis in zip(*windows, strict=True)
-        )
-        view = View(view.scene, *(indices.to(view.scene.device) for indices in covered))
-    return Batch(torch.stack(frames), view, torch.stack(derived) if derived else None)
-
-
-def view_of(segments: Sequence[Segment], device: torch.device) -> View | None:
-    scenes = [segment.scene for segment in segments]
-    return None if UNKNOWN_SCENE in scenes else View(torch.tensor(scenes).to(device, non_blocking=True))
+        for name, each in loaded.extracted.items():
+            is_image = each.shape[2:] == loaded.frames.shape[1:3]
+            extracted[name].append(_run(each[..., rows, columns] if is_image else each, start, span))
+    scenes = [loaded.segment.scene for loaded, _ in samples]
+    covered = [
+        torch.stack([torch.arange(each.start, each.stop) for each in axis])
+        for axis in zip(*windows, strict=True)
+        if crop
+    ]
+    view = View(*(each.to(frames[0].device, non_blocking=True) for each in (torch.tensor(scenes), *covered)))
+    stacked = {name: torch.stack(runs) for name, runs in extracted.items()}
+    return Batch(torch.stack(frames), None if UNKNOWN_SCENE in scenes else view, stacked)
 
 
 def _busy_crop(frames: Tensor, last: int, side: int) -> tuple[slice, slice]:

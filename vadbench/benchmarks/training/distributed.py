@@ -9,6 +9,7 @@ import torch
 from torch import distributed, nn
 
 from vadbench.benchmarks.devices import choose_device
+from vadbench.benchmarks.training.weights import frozen_parts
 from vadbench.registry.method import Component
 
 # The others wait while rank 0 scores.
@@ -60,9 +61,12 @@ def init_world(device: torch.device) -> tuple[World, torch.device]:
 
 def moving_buffers(module: nn.Module) -> list[torch.Tensor]:
     """What a forward pass may change without a gradient: memory items and normalisation statistics."""
+    frozen = {layer for part in frozen_parts(module).values() for layer in part.modules()}
     return [
         buffer
         for owner in module.modules()
         for name, buffer in owner.named_buffers(recurse=False)
-        if buffer.is_floating_point() and not (isinstance(owner, Component) and name in owner.fitted)
+        if buffer.is_floating_point()
+        and owner not in frozen
+        and not (isinstance(owner, Component) and name in owner.fitted)
     ]

@@ -12,6 +12,7 @@ from vadbench.benchmarks.training.loop import optimise
 from vadbench.benchmarks.training.segments import UNKNOWN_SCENE, Segment
 from vadbench.benchmarks.training.weights import TrainingState
 from vadbench.errors import UserError
+from vadbench.registry.capabilities import FewShot, Trainable
 from vadbench.registry.method import Method
 from vadbench.registry.schema import Recipe, Training
 
@@ -22,7 +23,7 @@ LARGEST_BATCH = 4
 
 def adaptation_frames(method: Method, recipe: Recipe, shots: int) -> int:
     """The frames that hold `shots` windows."""
-    if shots and not recipe.groups.get("losses"):
+    if shots and not isinstance(method, Trainable | FewShot):
         raise UserError(f"--shots fine-tunes a network, and {recipe.name} has none. Leave --shots out.")
     if shots and recipe.scoring.precision == "int8":
         raise UserError("--shots changes the weights for each clip, which int8 scoring cannot follow. Drop one.")
@@ -31,7 +32,7 @@ def adaptation_frames(method: Method, recipe: Recipe, shots: int) -> int:
 
 class Adapter:
     def __init__(self, method: Method, recipe: Recipe, shots: int, seed: int, device: torch.device) -> None:
-        self.method, self.seed, self.device = method, seed, device
+        self.seed, self.device = seed, device
         self.frames = adaptation_frames(method, recipe, shots)
         self.trained = {name: tensor.clone() for name, tensor in method.state_dict().items()}
         self.schedule = Training(
@@ -42,17 +43,17 @@ class Adapter:
             precision=recipe.train.precision,
         )
 
-    def adapt(self, clip: CachedArray) -> None:
-        """Start again from the trained weights. Call it after `start_clip`, which forgets an adaptation."""
-        self.method.load_state_dict(self.trained)
+    def adapt(self, stream: Method, clip: CachedArray) -> None:
+        """Adapt a new stream, starting again from the trained weights. They change for the method's other streams too."""
+        stream.load_state_dict(self.trained)
         first = np.stack(list(islice(clip.rows(), self.frames)))
-        if self.method.adapt(torch.from_numpy(first).to(self.device)):
+        if isinstance(stream, FewShot) and stream.adapt(torch.from_numpy(first).to(self.device)):
             return
         # A training sample may be longer than a window.
-        first = np.pad(first, [(0, max(0, self.method.span - len(first))), (0, 0), (0, 0), (0, 0)], "symmetric")
+        first = np.pad(first, [(0, max(0, stream.span - len(first))), (0, 0), (0, 0), (0, 0)], "symmetric")
         array = replace(
             clip, key=f"{clip.key}-first{self.frames}of{len(first)}", shape=first.shape, make_rows=lambda: first
         )
         footage = TrainingFootage([Segment(0, UNKNOWN_SCENE, 0, len(first))], [array], self.device)
-        optimise(self.method, footage, self.schedule, self.seed, TrainingState())
-        self.method.eval()
+        optimise(stream, footage, self.schedule, self.seed, TrainingState())
+        stream.eval()

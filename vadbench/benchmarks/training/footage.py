@@ -1,6 +1,5 @@
 """The training frames, served to a method as stretches, random samples and the batches of the main loop."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import count, islice
@@ -11,15 +10,14 @@ from torch import Tensor
 
 from vadbench.benchmarks import cache
 from vadbench.benchmarks.cache import CachedArray
+from vadbench.benchmarks.extraction import extract
 from vadbench.benchmarks.threads import in_parallel, one_ahead
-from vadbench.benchmarks.training.batching import LoadedSegment, Sample, gather, view_of
-from vadbench.benchmarks.training.segments import Segment, spread
-from vadbench.files import digest
+from vadbench.benchmarks.training.batching import LoadedSegment, Sample, gather
+from vadbench.benchmarks.training.segments import UNKNOWN_SCENE, Segment, spread
 from vadbench.registry.method import Batch, Method, Stretch
 
 # Frames are shuffled within chunks of this size. Two chunks are in memory at most, with a cache or without.
 CHUNK_BYTES = 2**29
-DERIVE_BATCH = 16
 
 
 class TrainingFootage:
@@ -32,7 +30,7 @@ class TrainingFootage:
         self.scenes = 1 + max(segment.scene for segment in segments)
         self.frames = sum(map(len, segments))
         self._undecoded = dict(zip(segments, arrays, strict=True))
-        self._derived: dict[Segment, CachedArray] = {}
+        self._extracted: dict[Segment, dict[str, CachedArray]] = {}
         self._chunk_frames = CHUNK_BYTES * arrays[0].shape[0] // arrays[0].size
 
     @cached_property
@@ -49,7 +47,7 @@ class TrainingFootage:
 
     @cached_property
     def _pool(self) -> list[LoadedSegment]:
-        return self._load(spread(self.segments, self._chunk_frames), derived=False)
+        return self._load(spread(self.segments, self._chunk_frames))
 
     def sample(self, count: int, span: int) -> Batch:
         weights = torch.tensor([float(max(1, each.segment.samples(span))) for each in self._pool])
@@ -57,32 +55,12 @@ class TrainingFootage:
         samples = [(self._pool[index], int(torch.randint(int(weights[index]), ()))) for index in chosen]
         return gather(samples, span, 0, self.crop)
 
-    def derive(self, method: Method) -> None:
-        """Have batches carry the images of the method's costly source, computed once for each frame."""
+    def extract(self, method: Method) -> None:
+        """Have batches carry the rows of the method's extractors."""
         self.__dict__.pop("_pool", None)
-        source = method.costly_source()
-        if source is None:
-            return
-        state = hashlib.sha256()
-        for tensor in source.state_dict().values():
-            state.update(tensor.cpu().contiguous().numpy().tobytes())
-        image_shape = next(self._derived_rows(method, self.segments[0])).shape
-        for segment, frames in self._arrays.items():
-            self._derived[segment] = CachedArray(
-                group=f"motion-images-{type(source).__name__}",
-                key=digest(frames.key, segment.scene, source.identity, state.hexdigest(), self.device.type),
-                shape=(frames.shape[0], *image_shape),
-                dtype=np.float16,
-                make_rows=lambda segment=segment: self._derived_rows(method, segment),  # type: ignore[misc]
-            )
-        cache.fill(list(self._derived.values()), "Computing motion images", parallel=False)
-
-    def _derived_rows(self, method: Method, segment: Segment) -> Iterator[np.ndarray]:
-        frames, view = torch.from_numpy(self._arrays[segment].load()), view_of([segment], self.device)
-        for start in range(0, len(frames), DERIVE_BATCH):
-            before = min(start, 1)
-            images = method.derive(frames[None, start - before : start + DERIVE_BATCH].to(self.device), view)
-            yield from images[0, before:].half().cpu().numpy()
+        scenes = [None if each.scene == UNKNOWN_SCENE else each.scene for each in self.segments]
+        outputs = extract(method, list(self._arrays.values()), self.device, scenes)
+        self._extracted = dict(zip(self.segments, outputs, strict=True))
 
     def samples_per_epoch(self, span: int) -> int:
         return sum(segment.samples(span) for segment in self.segments)
@@ -96,10 +74,10 @@ class TrainingFootage:
     def _shuffled(self, span: int, seed: int, skip: int) -> Iterator[Sample]:
         orders = self._orders(span, seed, skip)
         if self.frames <= self._chunk_frames:
-            resident = self._load(self.segments, derived=True)
+            resident = self._load(self.segments)
             chunks = ((resident, order) for _, order in orders)
         else:
-            chunks = one_ahead((self._load(segments, derived=True), order) for segments, order in orders)  # type: ignore[assignment]
+            chunks = one_ahead((self._load(segments), order) for segments, order in orders)  # type: ignore[assignment]
         for loaded, order in chunks:
             yield from ((loaded[segment], start) for segment, start in order)
 
@@ -119,14 +97,14 @@ class TrainingFootage:
                 if len(order):
                     yield segments, order.tolist()
 
-    def _load(self, segments: Sequence[Segment], *, derived: bool) -> list[LoadedSegment]:
+    def _load(self, segments: Sequence[Segment]) -> list[LoadedSegment]:
         def on_device(array: np.ndarray) -> Tensor:
             return torch.from_numpy(array).to(self.device)
 
+        def extracted(segment: Segment) -> dict[str, Tensor]:
+            return {name: on_device(rows.load()) for name, rows in self._extracted.get(segment, {}).items()}
+
         frames = in_parallel(CachedArray.load, [self._arrays[segment] for segment in segments])
         return [
-            LoadedSegment(
-                segment, on_device(own), on_device(self._derived[segment].load()) if derived and self._derived else None
-            )
-            for segment, own in zip(segments, frames, strict=True)
+            LoadedSegment(each, on_device(own), extracted(each)) for each, own in zip(segments, frames, strict=True)
         ]

@@ -16,6 +16,7 @@ from vadbench.benchmarks.training.footage import TrainingFootage
 from vadbench.benchmarks.training.weights import TrainingState
 from vadbench.errors import UserError
 from vadbench.progress import progress
+from vadbench.registry.capabilities import Trainable
 from vadbench.registry.method import Method
 from vadbench.registry.schema import Training
 
@@ -66,8 +67,8 @@ def optimise(
     if state.step >= steps:
         return
     stopwatch = Stopwatch()
-    footage.derive(method)
     optimiser = _adam(method, schedule, state.moments)
+    footage.extract(method)
     forward = _wrapped(method, schedule, world, device)
     batches = footage.batches(method, batch_size, seed, state.step, slice(world.rank, None, world.size))
     precision = training_precision(schedule.precision, device)
@@ -130,7 +131,7 @@ def _adam(method: Method, schedule: Training, moments: dict[str, Tensor]) -> tor
     for weight in method.parameters():
         if weight.requires_grad:
             groups.setdefault(scales.get(weight, 1.0), []).append(weight)
-    if not groups:
+    if not groups or not isinstance(method, Trainable):
         raise UserError("This method has nothing to train by gradient steps. Leave out train.steps and train.epochs.")
     optimiser = torch.optim.Adam(
         [{"params": weights, "scale": scale} for scale, weights in groups.items()],

@@ -41,9 +41,9 @@ def require_length(clips: Sequence[Clip], frames: int, purpose: str) -> None:
             )
 
 
-def fresh_method(recipe: Recipe, seed: int, device: torch.device) -> Method:
+def fresh_method(recipe: Recipe, seed: int, device: torch.device, *, for_training: bool = False) -> Method:
     torch.manual_seed(seed)
-    method = build_method(recipe)
+    method = build_method(recipe, for_training=for_training)
     place(method, device)
     return method
 
@@ -70,7 +70,7 @@ def train(
     weights: Path | None = None,
 ) -> Trained:
     """Train a completed recipe, resuming from `checkpoint` if it exists. With `weights`, take those instead."""
-    method = fresh_method(recipe, seed, device)
+    method = fresh_method(recipe, seed, device, for_training=not weights)
     footage, held_out = training_footage(recipe, clips, method, device)
 
     def save(state: TrainingState) -> None:

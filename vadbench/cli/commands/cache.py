@@ -3,7 +3,7 @@ import typer
 from vadbench.cli import options
 from vadbench.files import cache_folder
 
-commands = typer.Typer(help="List or clear the cache of decoded frames and motion images.", no_args_is_help=True)
+commands = typer.Typer(help="List or clear the cache of decoded frames, flow and boxes.", no_args_is_help=True)
 
 
 def add_to(app: typer.Typer) -> None:

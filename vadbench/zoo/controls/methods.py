@@ -46,6 +46,8 @@ class _Blind(Method):
 class MidClip(_Blind):
     """Scores the position in the clip, highest in the middle; it sees no pixel."""
 
+    reads = "nothing"
+
     def score(self, frames: Tensor) -> Scores:
         if self.length is None:
             raise UserError("mid_clip needs a clip's length, which a live stream does not have.")

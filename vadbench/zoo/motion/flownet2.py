@@ -2,8 +2,10 @@
 
 import pickle
 from pathlib import Path
+from typing import Annotated
 
 import torch
+from pydantic import AfterValidator
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -21,6 +23,9 @@ WHERE_TO_GET = (
     "github.com/NVIDIA/flownet2-pytorch and pass --set motion.weights=PATH. These motion sources need no weights: "
     "flownet_lite, dis_flow, frame_difference, foreground; for example --set motion=flownet_lite."
 )
+
+# A run folder names the file, and may be opened from anywhere.
+AbsolutePath = Annotated[Path, AfterValidator(Path.absolute)]
 
 _TAIL = [
     Conv("conv4", 256, 512, 3, 2),
@@ -101,10 +106,11 @@ class FlowNet2(OpticalFlow):
     """FlowNet2, frozen, from NVIDIA's checkpoint, which you download."""
 
     multiple = 64
+    all_pretrained = True
 
-    def __init__(self, shape: FrameShape, *, weights: Path | None = None) -> None:
+    def __init__(self, shape: FrameShape, *, weights: AbsolutePath | None = None) -> None:
         super().__init__(shape)
-        self.weights = weights
+        self.weights, self.frozen_weights = weights, "FlowNet2"
         self.network = FlowNet2Network().requires_grad_(False)
 
     def load_pretrained(self) -> None:

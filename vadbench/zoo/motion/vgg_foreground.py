@@ -25,6 +25,7 @@ class VggForeground(Foreground):
     """The foreground as three channels of VGG16's second ReLU see it (Lyu et al., on Avenue)."""
 
     costly = True
+    frozen_weights = WEIGHTS
     mean: Tensor
     std: Tensor
     scales: Tensor

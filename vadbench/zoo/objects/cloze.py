@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from vadbench.errors import UserError
 from vadbench.registry.build import Parts
 from vadbench.registry.catalog import register
-from vadbench.registry.method import Batch
+from vadbench.registry.method import Batch, Extractor
 from vadbench.zoo.objects.finder import ObjectFinder, cut_out
 from vadbench.zoo.restoration.interfaces import Images
 from vadbench.zoo.restoration.methods.autoencoder import Autoencoder, NetworkOutput
@@ -45,10 +45,14 @@ class ObjectCloze(Restorer):
             for channels in (self.shape.channels, self.motion.channels)
             for _ in range(frames)
         )
-        self.exportable = False
+        self.exportable, self._cropped = False, parts.crop is not None
         self.add_losses(parts, whole_frames=False)
         if any(memory.adapts for memory in self.memories):
             raise UserError("Objects are scored together, so the memory must stay fixed: --set memory.update_below=0.")
+
+    def extractors(self, *, training: bool) -> dict[str, Extractor]:
+        # A crop has objects of its own: it cuts some, and lowers the smallest size that counts.
+        return super().extractors(training=training) | ({} if training and self._cropped else {"boxes": self.finder})
 
     def restore(self, inputs: Tensor, clean: Windows) -> NetworkOutput:
         count = self.inputs.frames
@@ -59,7 +63,7 @@ class ObjectCloze(Restorer):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         samples = self.samples(batch)
-        boxes, owners = self.finder(samples.frames[:, : self.span])
+        boxes, owners = self._objects(samples)
         if len(boxes) < FEWEST_OBJECTS:
             corners = boxes.new_tensor([[0, 0, 1, 1], [1, 1, 2, 2]]) * self.patch
             boxes, owners = torch.cat([boxes, corners]), torch.cat([owners, owners.new_zeros(len(corners))])
@@ -72,7 +76,7 @@ class ObjectCloze(Restorer):
         perfect = self.scorer(torch.zeros(1, self.patch, self.patch, device=device))
         cues = {name: (perfect * (name != "memory")).repeat(count) for name in self.cues}
         error_map = torch.zeros(count, self.shape.height, self.shape.width, device=device)
-        boxes, owners = self.finder(clean.frames)
+        boxes, owners = self._objects(clean)
         if len(boxes):
             object_cues, object_maps = super().errors(self._cubes(clean, boxes, owners))
             for name, values in object_cues.items():
@@ -81,6 +85,13 @@ class ObjectCloze(Restorer):
                 left, top, right, bottom = box
                 error_map[owner, top:bottom, left:right].clamp_(min=error)
         return cues, error_map
+
+    def _objects(self, windows: Windows) -> tuple[Tensor, Tensor]:
+        """The boxes (N, 4) in the scored frames, and each one's window (N,)."""
+        cached = windows.extracted.get("boxes")
+        padded = self.finder(windows.frames[:, : self.span]) if cached is None else cached[:, -1]
+        found = padded.any(-1)
+        return padded[found], found.nonzero()[:, 0]
 
     def _cubes(self, windows: Windows, boxes: Tensor, owners: Tensor) -> Windows:
         return windows.map(lambda images: cut_out(images, boxes, owners, self.patch))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vadbench.registry.method import Component, to_grey
+from vadbench.registry.method import Extractor, View, to_grey
 from vadbench.zoo.pretrained import pretrained_weights
 
 CHANGE_LEVELS = 18
@@ -14,30 +14,42 @@ SMALLEST_AREA = 100 / (240 * 360)  # Of the frame.
 WIDEST_ASPECT = 10
 MARGIN = 2
 CONFIDENCE = 0.5
+DETECTOR = "fasterrcnn_resnet50_fpn_v2"
+MOST_BOXES = 1024  # More than a frame has room for, given SMALLEST_AREA.
 
 
-class ObjectFinder(Component):
+class ObjectFinder(Extractor):
     """Boxes around what moves and, with `detector`, around what a COCO Faster R-CNN sees."""
+
+    history = 2
 
     def __init__(self, detector: bool) -> None:
         super().__init__()
         self.detector = _faster_rcnn(None) if detector else None
+        self.frozen_weights = DETECTOR if detector else ""
 
     def load_pretrained(self) -> None:
         if self.detector:
-            with pretrained_weights("fasterrcnn_resnet50_fpn_v2"):
+            with pretrained_weights(DETECTOR):
                 self.detector.load_state_dict(_faster_rcnn("COCO_V1").state_dict())
 
+    def extract(self, frames: Tensor, view: View | None) -> Tensor:
+        boxes = frames.new_zeros(*frames.shape[:2], MOST_BOXES, 4)
+        for last in range(self.history, frames.shape[1]):
+            boxes[:, last] = self(frames[:, : last + 1])
+        return boxes
+
     @torch.no_grad()
-    def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
-        """For windows (B, T, C, H, W): the boxes (N, 4) in their last frames, and each one's window (N,)."""
-        greys = ((to_grey(windows[:, -3:])[:, :, 0] + 1) * 127.5).round().byte().contiguous().cpu().numpy()
-        found = []
-        for window, grey in zip(windows, greys, strict=True):
+    def forward(self, windows: Tensor) -> Tensor:
+        """The boxes in the last frames of windows (B, T, C, H, W): (B, MOST_BOXES, 4), padded with zeros."""
+        recent = to_grey(windows[:, -1 - self.history :])[:, :, 0]
+        greys = ((recent + 1) * 127.5).round().byte().contiguous().cpu().numpy()
+        boxes = torch.zeros(len(windows), MOST_BOXES, 4)
+        for window, grey, row in zip(windows, greys, boxes, strict=True):
             detected = self._detect(window[-1])
-            found.append(torch.cat([detected, _moving(grey, detected)]))
-        owners = torch.repeat_interleave(torch.tensor([len(boxes) for boxes in found]))
-        return torch.cat(found).to(windows.device), owners.to(windows.device)
+            found = torch.cat([detected, _moving(grey, detected)])[:MOST_BOXES]
+            row[: len(found)] = found
+        return boxes.to(windows.device)
 
     def _detect(self, frame: Tensor) -> Tensor:
         if not self.detector:

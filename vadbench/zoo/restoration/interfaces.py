@@ -181,6 +181,7 @@ class Loss(Component):
     kind, group = "loss", "losses"
     # The term is left out of a model that has none of this, such as `motion` under `--set motion=none`.
     needs: ClassVar[Need | None] = None
+    reads_target_motion: ClassVar[bool] = True  # Whether it calls `Attempt.target_motion`, if it needs motion.
     auxiliary = True
 
     def __init__(self, shape: FrameShape, *, weight: NonNegativeFloat = 1.0) -> None:

@@ -37,6 +37,7 @@ class FlowFeature(Loss):
     """The squared difference in a flow network's last four convolution layers (Tan and He)."""
 
     needs = "motion"
+    reads_target_motion = False
 
     def forward(self, attempt: Attempt) -> Tensor:
         made = attempt.motion.features(attempt.ending_in(attempt.output), attempt.view)

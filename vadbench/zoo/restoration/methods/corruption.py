@@ -1,6 +1,6 @@
 """Does with a pseudo-anomaly generator what it declares, so that any generator fits any method."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import torch
@@ -42,33 +42,23 @@ class Corruption:
 
     def hidden(self, images: Tensor) -> Tensor:
         """As the first pass would see them."""
-        masks = self._masks(images)
-        return images if masks is None else images * (1 - masks[0, 0])
-
-    def passes(self, images: Tensor) -> int:
-        masks = self._masks(images)
-        return 1 if masks is None else masks.shape[1]
-
-    def attempts(
-        self, restore: Restore, inputs: Tensor, clean: Windows, *, first_only: bool = False
-    ) -> list[NetworkOutput]:
-        """What the network restores: once, or once for each group of masks."""
-        masks = self._masks(inputs)
-        if masks is None:
-            return [restore(inputs, clean)]
-        return [_composed(restore, inputs, clean, group) for group in (masks[:1] if first_only else masks)]
+        group = self.masks(images)[0]
+        return images if group is None else images * (1 - group[0])
 
     def _corrupted(self, frames: Tensor) -> Tensor:
         return self.generator.corrupt(frames[:, : self.layout.window * self.generator.stretch])
 
-    def _masks(self, images: Tensor) -> Tensor | None:
+    def masks(self, images: Tensor) -> Sequence[Tensor | None]:
+        """Each group of masks (passes, H, W), or one None where nothing is hidden."""
         acts = self.generator.always or self.generator.training
         masks = self.generator.masks(*images.shape[-2:]) if acts else None
-        return None if masks is None else masks.to(images.device, non_blocking=True)
+        return [None] if masks is None else masks.to(images.device, non_blocking=True).unbind()
 
 
-def _composed(restore: Restore, inputs: Tensor, clean: Windows, masks: Tensor) -> NetworkOutput:
+def restore_masked(restore: Restore, inputs: Tensor, clean: Windows, masks: Tensor | None) -> NetworkOutput:
     """Restore once for each mask (passes, H, W), and take each pixel from the pass that hid it."""
+    if masks is None:
+        return restore(inputs, clean)
     passes, hidden = len(masks), masks[:, None, None, None]
     restored = restore((inputs * (1 - hidden)).flatten(0, 1), clean.map(lambda each: each.repeat(passes, 1, 1, 1, 1)))
 

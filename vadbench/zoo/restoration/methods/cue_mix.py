@@ -28,11 +28,10 @@ class CueMix(nn.Module):
             return
         rows = []
         for stretch in footage.stretches(CALIBRATION_FRAMES):
-            for part in method.components():
-                part.start_clip(len(stretch.frames))
+            stream = method.open_stream(len(stretch.frames))
             for start in range(0, len(stretch.frames) - method.window + 1, BATCH):
                 frames = stretch.frames[start : start + BATCH + method.window - 1].to(self.means.device)
-                rows.append(self._stacked(method.score(frames).cues))
+                rows.append(self._stacked(stream.score(frames).cues))
         spreads, self.means = torch.std_mean(torch.cat(rows), 0, correction=0)
         self.spreads = spreads.maximum(SMALLEST_SPREAD * self.means.abs())
         self.spreads[self.spreads == 0] = 1

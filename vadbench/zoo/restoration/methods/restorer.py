@@ -1,7 +1,7 @@
 """The base of all methods that restore frames from corrupted or incomplete ones, and score the error."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from operator import itemgetter
 
 import torch
@@ -12,7 +12,7 @@ from vadbench.errors import UserError
 from vadbench.registry.build import Parts
 from vadbench.registry.method import (
     Batch,
-    Component,
+    Extractor,
     Footage,
     Method,
     Scores,
@@ -24,7 +24,7 @@ from vadbench.registry.method import (
 from vadbench.zoo.motion.interface import Motion
 from vadbench.zoo.restoration.interfaces import Attempt, Images, Loss, Memory, Need, Network, PseudoAnomaly
 from vadbench.zoo.restoration.methods.autoencoder import NetworkOutput
-from vadbench.zoo.restoration.methods.corruption import Corruption
+from vadbench.zoo.restoration.methods.corruption import Corruption, restore_masked
 from vadbench.zoo.restoration.methods.cue_mix import CueMix
 from vadbench.zoo.restoration.methods.windows import Layout, Windows
 from vadbench.zoo.scorers import Scorer
@@ -43,9 +43,9 @@ class Restorer(Method):
         "scorer": "psnr",
     }
     groups = ("losses",)
+    scoring_settings = ("scorer",)
     predicts_motion = False
     motion_cue = 1.0  # The weight of the motion error in the score, where motion is predicted.
-    exportable = True
 
     def __init__(self, parts: Parts, layout: Layout, *, memory_cue: NonNegativeFloat = 0.0) -> None:
         """`memory_cue` is the share of the score that comes from the queries' distance to the memory."""
@@ -67,8 +67,8 @@ class Restorer(Method):
         memory_share = memory_cue if self.has_memory else 0
         weights = {"error": 1 - memory_share, "memory": memory_share, "motion": self.motion_cue * self.predicts_motion}
         self.mix = CueMix(weights)
-        if self.predicts_motion:
-            self.exportable = self.motion.differentiable
+        self.exportable = self.motion.differentiable or not self.predicts_motion
+        self.cached_rows: Callable[[Tensor], dict[str, Tensor]] = lambda frames: {}
 
     def _check(self, parts: Parts, memory_cue: float) -> None:
         name = parts.name(PseudoAnomaly)
@@ -120,6 +120,8 @@ class Restorer(Method):
         for loss in self._losses.values():
             loss.check(self.motion)
         self.losses = nn.ModuleDict(self._losses)
+        compares = any(loss.needs == "motion" and loss.reads_target_motion for loss in self._losses.values())
+        self._trains_on_motion = motion_encoder or compares
         self.memories = [module for module in self.modules() if isinstance(module, Memory)]
 
     def restore(self, inputs: Tensor, clean: Windows) -> NetworkOutput:
@@ -134,32 +136,22 @@ class Restorer(Method):
     def cue_weights(self) -> dict[str, float]:
         return self.mix.weights
 
-    def costly_source(self) -> Component | None:
-        return self.motion if self.motion.costly else None
-
-    def derive(self, frames: Tensor, view: View | None) -> Tensor:
-        return self._aligned_motion(to_signed(frames), view)
-
-    def _aligned_motion(self, frames: Tensor, view: View | None) -> Tensor:
-        """The first frame has no pair; it repeats the second's image, and nothing may rely on that."""
-        with torch.no_grad(), full_precision(frames):
-            images = self.motion(frames, view)
-        return images if self.motion.span == 1 else torch.cat([images[:, :1], images], 1)
+    def extractors(self, *, training: bool) -> dict[str, Extractor]:
+        is_read = self.predicts_motion or (training and self._trains_on_motion)
+        return {"motion": self.motion} if self.motion.costly and is_read else {}
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         return self.loss_terms(self.samples(batch), batch.view)
 
     def samples(self, batch: Batch) -> Windows:
-        frames, derived = to_signed(batch.frames), batch.derived
-        if derived is not None:
-            return Windows(frames, cache(derived.float))
-        return Windows(frames, cache(lambda: self._aligned_motion(frames[:, : self.span], batch.view)))
+        frames = to_signed(batch.frames)
+        return _windows(frames, batch.extracted, lambda: self.motion.extract(frames[:, : self.span], batch.view))
 
     def loss_terms(self, samples: Windows, view: View | None) -> dict[str, Tensor]:
         """`samples` hold the lead frame, the window and the extra frames."""
         clean, targets = samples.map(lambda images: images[:, self.lead :]), self.layout.targets
         inputs, target, sign = self.corruption.training_pair(clean.frames)
-        restored = self.corruption.attempts(self.restore, inputs, clean, first_only=True)[0]
+        restored = restore_masked(self.restore, inputs, clean, self.corruption.masks(inputs)[0])
         before_last = self.lead + targets.stop - 2
         attempt = Attempt(
             output=restored.output,
@@ -187,7 +179,7 @@ class Restorer(Method):
         self.mix.calibrate(self, footage)
 
     def score(self, frames: Tensor) -> Scores:
-        windows = self.test_windows(frames)
+        windows = self.test_windows(frames, self.cached_rows(frames))
         if not any(memory.adapts for memory in self.memories):
             return self.scores(*self.errors(windows))
         # A memory that learns from one frame changes the next one's output.
@@ -195,23 +187,25 @@ class Restorer(Method):
         cues = {name: torch.cat([cues[name] for cues, _ in rows]) for name in self.cues}
         return self.scores(cues, torch.cat([error_map for _, error_map in rows]))
 
-    def test_windows(self, frames: Tensor) -> Windows:
+    def test_windows(self, frames: Tensor, cached: Mapping[str, Tensor]) -> Windows:
         """CameraRecogniser of consecutive frames, so that each frame is converted, and its motion found, once."""
-        signed = to_signed(frames)
-        motion = cache(lambda: windows_of(self._aligned_motion(signed[None], None)[0], self.window))
-        return Windows(windows_of(signed, self.window), motion)
+        signed, cut = to_signed(frames), partial(windows_of, length=self.window)
+        extracted = {name: cut(rows) for name, rows in cached.items()}
+        return _windows(cut(signed), extracted, lambda: cut(self.motion.extract(signed[None], None)[0]))
 
     def score_windows(self, windows: Tensor) -> Scores:
         frames = to_signed(windows)
-        return self.scores(*self.errors(Windows(frames, cache(lambda: self._aligned_motion(frames, None)))))
+        return self.scores(*self.errors(_windows(frames, {}, lambda: self.motion.extract(frames, None))))
 
     def scores(self, cues: dict[str, Tensor], error_map: Tensor) -> Scores:
         return Scores(self.mix(cues), cues, error_map)
 
     def errors(self, clean: Windows) -> tuple[dict[str, Tensor], Tensor]:
         """Each window's cues and error map."""
-        attempts = self.corruption.attempts(self.restore, self.corruption.test_inputs(clean.frames), clean)
-        passes = self.corruption.passes(clean.frames)
+        inputs = self.corruption.test_inputs(clean.frames)
+        masks = self.corruption.masks(inputs)
+        attempts = [restore_masked(self.restore, inputs, clean, group) for group in masks]
+        passes = 1 if masks[0] is None else len(masks[0])
         count, targets = clean.frames.shape[0], self.layout.targets
         error_map = self._error_map([each.output for each in attempts], clean.frames[:, targets])
         cues = {"error": self.scorer(error_map)}
@@ -236,12 +230,10 @@ class Restorer(Method):
 
     def explain(self, frames: Tensor) -> dict[str, Tensor]:
         layout = self.layout
-        clean = self.test_windows(frames[1:])
+        clean = self.test_windows(frames[1:], {})
         inputs = self.corruption.test_inputs(clean.frames)
-        shown, (restored,) = (
-            self.corruption.hidden(inputs),
-            self.corruption.attempts(self.restore, inputs, clean, first_only=True),
-        )
+        shown = self.corruption.hidden(inputs)
+        restored = restore_masked(self.restore, inputs, clean, self.corruption.masks(inputs)[0])
         output = restored.output[0, layout.scored - layout.targets.start]
         pictures = {"input": shown[0, min(layout.scored - layout.inputs.start, self.inputs.frames - 1)]}
         pictures["output"] = output
@@ -254,3 +246,7 @@ class Restorer(Method):
     def _motion_picture(self, previous: Tensor, frame: Tensor) -> Tensor:
         image = self.motion(torch.stack([previous, frame])[None, -self.motion.span :])[0, 0]
         return image if self.motion.is_flow or len(image) == 3 else image[:1]
+
+
+def _windows(frames: Tensor, extracted: Mapping[str, Tensor], find_motion: Callable[[], Tensor]) -> Windows:
+    return Windows(frames, cache(extracted["motion"].float if "motion" in extracted else find_motion), extracted)

@@ -1,7 +1,7 @@
 """Windows of frames, and the part that each frame plays."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 
 from torch import Tensor
@@ -28,6 +28,7 @@ class Windows:
 
     frames: Tensor
     motion: Callable[[], Tensor]
+    extracted: Mapping[str, Tensor] = field(default_factory=dict)  # Cached rows, (B, T, ...); `map` drops them.
 
     def map(self, change: Callable[[Tensor], Tensor]) -> "Windows":
         return Windows(change(self.frames), cache(lambda: change(self.motion())))
