@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from vadbench.benchmarks.detection.detector import load
     from vadbench.benchmarks.evaluation.evaluate import evaluate
     from vadbench.registry.catalog import register
-    from vadbench.registry.listing import list_entries
+    from vadbench.registry.recipes import list_entries
     from vadbench.reports.comparison import compare
 
 __version__ = "0.1.0"
@@ -35,7 +35,7 @@ _HOMES = {
     "detect": "vadbench.benchmarks.detection.detect",
     "evaluate": "vadbench.benchmarks.evaluation.evaluate",
     "export": "vadbench.benchmarks.deployment.export",
-    "list_entries": "vadbench.registry.listing",
+    "list_entries": "vadbench.registry.recipes",
     "load": "vadbench.benchmarks.detection.detector",
     "register": "vadbench.registry.catalog",
     "run": "vadbench.api",

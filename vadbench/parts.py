@@ -3,7 +3,7 @@
 from vadbench.registry.capabilities import RatioMethod
 from vadbench.registry.method import Batch, Component, Extractor, Footage, Method, Scores, View
 from vadbench.zoo.feature_bank.interfaces import Bank, Cells, Features
-from vadbench.zoo.motion.interface import Motion
+from vadbench.zoo.motion.interfaces import Motion
 from vadbench.zoo.restoration.interfaces import (
     Attempt,
     Decoder,

@@ -14,8 +14,8 @@ from vadbench.errors import UserError
 from vadbench.registry.catalog import find
 from vadbench.registry.method import View, to_signed
 from vadbench.registry.schema import FrameShape
-from vadbench.zoo.motion.flow import warp
 from vadbench.zoo.motion.flownet2 import correlation
+from vadbench.zoo.motion.interfaces import warp
 
 SHAPE = FrameShape(height=64, width=64)
 

@@ -78,7 +78,8 @@ def test_a_prediction_never_sees_its_target(name, tiny_dataset):
 def test_objects_are_found_where_things_move_and_cut_out_exactly():
     windows = -torch.ones(2, 3, 1, 64, 64)
     windows[1, 2, :, 20:32, 40:52] = 1
-    boxes, owners = ObjectFinder(detector=False)(windows)
+    padded = ObjectFinder(detector=False)(windows)
+    boxes, owners = padded[padded.any(-1)], padded.any(-1).nonzero()[:, 0]
     assert (boxes.tolist(), owners.tolist()) == ([[37, 17, 55, 35]], [1])
     images = torch.rand(2, 3, 1, 64, 64)
     torch.testing.assert_close(cut_out(images, boxes, owners, 18)[0], images[1, :, :, 17:35, 37:55], atol=1e-5, rtol=0)

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,7 @@ class CachedArray:
     def rows(self, start: int = 0) -> Iterator[np.ndarray]:
         """Row by row, so that memory use does not grow with the array."""
         if not self.is_stored():
-            yield from (row for index, row in enumerate(self.make_rows()) if index >= start)
+            yield from islice(self.make_rows(), start, None)
             return
         row_size = self.size // self.shape[0]
         with self.path.open("rb") as file:

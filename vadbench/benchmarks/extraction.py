@@ -57,9 +57,9 @@ def _rows(
 ) -> Iterator[np.ndarray]:
     view = None if scene is None else View(torch.tensor([scene], device=device))
     source, before = clip.rows(), list[np.ndarray]()
-    while new := list(islice(source, max(batch, extractor.history + 1))):
+    while new := list(islice(source, max(batch, extractor.lookback + 1))):
         frames = before + new
         with torch.no_grad():
             rows = extractor.extract(to_signed(torch.from_numpy(np.stack(frames)).to(device))[None], view)
         yield from rows[0, len(before) :].float().cpu().numpy()
-        before = frames[len(frames) - extractor.history :]
+        before = frames[len(frames) - extractor.lookback :]

@@ -37,7 +37,7 @@ class Parts:
 
     def make_all(self, interface: type[Part], *arguments: object) -> dict[str, Part]:
         """The parts of a slot that holds several, by name."""
-        group = self._recipe.groups.get(interface.group, {})
+        group = self._recipe.groups.get(interface.group_key, {})
         return {name: self._construct(interface, name, settings, arguments) for name, settings in group.items()}
 
     def _construct(self, interface: type[Part], name: str, settings: Values, arguments: tuple[object, ...]) -> Part:

@@ -43,13 +43,13 @@ def register(name: str) -> Callable[[Registered], Registered]:
         raise UserError(f'A component needs a lower-case name, as in @register("my_part"); got {name!r}.')
 
     def add(component: Registered) -> Registered:
-        kind, group = getattr(component, "kind", ""), getattr(component, "group", "")
+        kind, group = getattr(component, "kind", ""), getattr(component, "group_key", "")
         if not kind:
             raise UserError(f"'{name}' must subclass an interface that sets `kind`, such as vadbench.parts.Memory.")
         slot = group or kind
         clash = any((each.kind == kind) != (slot == (each.group or each.kind)) for each in _entries().values())
         if clash or not all(_is_name(word) and word not in RESERVED for word in (kind, slot)):
-            raise UserError(f"The `kind` and `group` of '{name}' must be lower-case names that mean nothing else yet.")
+            raise UserError(f"'{name}' needs a `kind` and `group_key` in lower case that mean nothing else yet.")
         # The same module again is a notebook cell or a plugin being run a second time.
         owner = _entries().get((kind, name))
         if owner is not None and owner.module != component.__module__:

@@ -79,11 +79,8 @@ class Stretch:
 class Footage(Protocol):
     """The normal training frames, converted to the recipe's frame shape."""
 
-    @property
-    def scenes(self) -> int: ...
-
-    @property
-    def frames(self) -> int: ...
+    scenes: int
+    frames: int
 
     def stretches(self, max_frames: int | None = None) -> Iterator[Stretch]:
         """Every stretch once, or an evenly spread choice that holds about `max_frames` and every scene."""
@@ -108,14 +105,14 @@ class Component(nn.Module):
     and `--set` give, checked and converted by their annotations.
     """
 
-    # An interface class declares a kind by naming it. Recipes choose one part under that key, or several under `group`.
+    # An interface class declares a kind by naming it. A recipe names one part under it, or several under `group_key`.
     kind: ClassVar[str] = ""
-    group: ClassVar[str] = ""
+    group_key: ClassVar[str] = ""
     # Defaults for the smaller profiles, so that a part swapped in by name suits the profile.
     profiles: ClassVar[dict[str, dict[str, Any]]] = {}
     # Settings, and a method's slots, that training never reads: changing one reuses trained weights.
     scoring_settings: ClassVar[tuple[str, ...]] = ()
-    auxiliary: ClassVar[bool] = False  # Whether it only serves training, as a critic does, and is no part of the model.
+    training_only: ClassVar[bool] = False  # Whether it is no part of the trained model, as a critic is not.
     # Whether `load_pretrained` fills all of it. It is then built without random weights where no training follows.
     all_pretrained: ClassVar[bool] = False
     # Names what `load_pretrained` fetches, if nothing changes it later. Checkpoints then hold its hash in its place.
@@ -152,10 +149,10 @@ class Component(nn.Module):
 class Extractor(Component):
     """Computes something costly for each frame. The harness caches it by the clip's contents and `identity`."""
 
-    history = 0  # The earlier frames that a frame's row depends on.
+    lookback = 0  # The earlier frames that a frame's row depends on.
 
     def extract(self, frames: Tensor, view: View | None) -> Tensor:
-        """Float (B, T, C, H, W) to (B, T, ...). Nothing may rely on the first `history` rows.
+        """Float (B, T, C, H, W) to (B, T, ...). Nothing may rely on the first `lookback` rows.
 
         Rows of shape (c, H, W) are images: training crops them with the frames, and keeps them in half precision.
         """
@@ -181,21 +178,13 @@ class Method(Component):
     span = 1  # Frames in a training sample.
     extra = 0  # Further frames after those; where a clip ends too soon they are its last ones, played backwards.
     temporal_filter = ""  # Words for any smoothing over time inside `score`; tables show them.
+    cues: Sequence[str] = ()  # The names in `Scores.cues`.
+    cue_weights: dict[str, float] = {}  # How the raw score weighs the cues, if it is a weighted sum.
 
     def __init__(self, parts: Parts) -> None:
         super().__init__()
         self.shape: FrameShape = parts.shape
         self.remarks: list[str] = []  # What the user should hear about this choice of parts.
-
-    @property
-    def cues(self) -> Sequence[str]:
-        """The names in `Scores.cues`."""
-        return ()
-
-    @property
-    def cue_weights(self) -> dict[str, float]:
-        """How the raw score weighs the cues, if it is a weighted sum."""
-        return {}
 
     def components(self) -> list[Component]:
         """This method and its parts, each part before its owner."""
@@ -203,7 +192,7 @@ class Method(Component):
 
     def trained_parameters(self) -> int:
         """The size of the model as papers count it: without frozen parts, and without the critics of its losses."""
-        critics = {weight for part in self.components() if part.auxiliary for weight in part.parameters()}
+        critics = {weight for part in self.components() if part.training_only for weight in part.parameters()}
         return sum(weight.numel() for weight in self.parameters() if weight.requires_grad and weight not in critics)
 
     def open_stream(self, length: int | None = None) -> Self:

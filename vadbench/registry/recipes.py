@@ -13,7 +13,7 @@ from typing import Any
 import yaml
 
 from vadbench.errors import UserError, unknown
-from vadbench.registry.catalog import ZOO, CatalogEntry, groups, slots
+from vadbench.registry.catalog import ZOO, CatalogEntry, groups, list_components, slots
 from vadbench.registry.schema import PROFILES, About, FrameShape, Native, Recipe, Scoring, Settings, Training, validate
 from vadbench.registry.yaml_text import lower_keys, parse_yaml, read_yaml
 
@@ -36,6 +36,16 @@ Values = dict[str, Any]
 def list_recipes() -> list[CatalogEntry]:
     paths = sorted(RECIPES.glob("*.yaml"))
     return [CatalogEntry("recipe", path.stem, read_yaml(path)["about"]["summary"]) for path in paths]
+
+
+def list_entries(kind: str | None = None) -> list[CatalogEntry]:
+    """The entries of one kind, such as `recipe` or `memory`, or of all."""
+    if kind is None:
+        return list_recipes() + list_components()
+    kind = kind.lower().replace("-", "_")
+    if entries := list_recipes() if kind == "recipe" else list_components(kind):
+        return entries
+    raise unknown("kind", kind, {"recipe", *(entry.kind for entry in list_components())})
 
 
 def load_recipe(

@@ -14,9 +14,9 @@ from vadbench.registry.method import Component
 SMALLEST_ERROR = 1e-10
 Share = Annotated[float, Field(gt=0, le=1)]
 STEPS_PER_WINDOW = 4
-STABILISER = 0.0026
-SCALES = 4
-WINDOW = 21 / 256  # Of the frame's shorter side.
+GMS_STABILISER = 0.0026
+GMS_SCALES = 4
+GMS_WINDOW = 21 / 256  # Of the frame's shorter side.
 
 
 class Scorer(Component):
@@ -103,13 +103,13 @@ class GradientMagnitudeSimilarity(Scorer):
     def error_map(self, output: Tensor, target: Tensor) -> Tensor:
         greys = [(image.mean(1, keepdim=True) + 1) / 2 for image in (output, target)]
         maps = []
-        for scale in range(SCALES):
+        for scale in range(GMS_SCALES):
             first, second = (_prewitt_magnitude(F.avg_pool2d(grey, 2**scale)) for grey in greys)
-            difference = (first - second).square() / (first.square() + second.square() + STABILISER)
+            difference = (first - second).square() / (first.square() + second.square() + GMS_STABILISER)
             maps.append(F.interpolate(difference, output.shape[2:], mode="bilinear"))
         return torch.stack(maps).mean(0)[:, 0]
 
     def forward(self, error_map: Tensor) -> Tensor:
-        window = max(1, round(WINDOW * min(error_map.shape[1:])))
+        window = max(1, round(GMS_WINDOW * min(error_map.shape[1:])))
         rows = F.avg_pool2d(error_map[:, None], (1, window), stride=1)
         return F.avg_pool2d(rows, (window, 1), stride=1).amax((1, 2, 3))

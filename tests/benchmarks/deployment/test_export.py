@@ -7,6 +7,7 @@ import vadbench
 from tests.support.tiny import CPU, built, street
 from vadbench.benchmarks.evaluation.scorefile import read_own_scores
 from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.registry.capabilities import Exportable
 from vadbench.registry.method import windows_of
 from vadbench.registry.recipes import list_recipes
 
@@ -18,7 +19,7 @@ OTHERS = [each.name for each in list_recipes() if each.name not in [*QUICK, "blu
 def test_onnx_runtime_gives_pytorchs_scores_at_any_batch_size(name, run_tiny, tmp_path):
     run_dir = run_tiny(name, settings={} if hasattr(built(name), "losses") else {"train.steps": 0}).run_dir
     method = RunFolder(run_dir).load_method(CPU)
-    if not method.exportable:
+    if not (isinstance(method, Exportable) and method.exportable):
         with pytest.raises(vadbench.UserError, match="cannot run as ONNX"):
             vadbench.export(run_dir, tmp_path / "model.onnx")
         return

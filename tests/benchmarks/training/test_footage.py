@@ -12,6 +12,7 @@ from vadbench.benchmarks.training.batching import LoadedSegment, gather
 from vadbench.benchmarks.training.footage import TrainingFootage
 from vadbench.benchmarks.training.loop import learning_rate
 from vadbench.benchmarks.training.segments import Segment
+from vadbench.registry.method import to_signed
 from vadbench.registry.schema import Training
 from vadbench.zoo.motion.dis_flow import DenseInverseSearch
 
@@ -46,7 +47,7 @@ def test_the_order_can_be_entered_anywhere_and_shared_out(footage):
 
 
 def test_extra_frames_turn_round_at_the_end():
-    loaded = LoadedSegment(Segment(0, 0, 0, 5), torch.arange(5).view(5, 1, 1, 1), None)
+    loaded = LoadedSegment(Segment(0, 0, 0, 5), torch.arange(5).view(5, 1, 1, 1))
     assert gather([(loaded, 2)], 3, 7, None).frames.flatten().tolist() == [2, 3, 4, 3, 2, 1, 0, 1, 2, 3]
 
 
@@ -55,9 +56,9 @@ def test_a_crop_takes_frames_motion_and_background_from_one_place_and_favours_mo
     picture = torch.arange(40 * 60).view(40, 60).float()
     frames = torch.stack([picture, picture]).unsqueeze(-1)
     frames[0, :, :10] += 1
-    batch = gather([(LoadedSegment(Segment(0, 0, 0, 2), frames, frames.movedim(-1, 1)), 0)] * 200, 2, 0, 16)
+    batch = gather([(LoadedSegment(Segment(0, 0, 0, 2), frames, {"motion": frames.movedim(-1, 1)}), 0)] * 200, 2, 0, 16)
     assert torch.equal(batch.frames[:, 1, :, :, 0], batch.view.pick(picture[None]))
-    assert torch.equal(batch.frames[..., 0], batch.derived[:, :, 0])
+    assert torch.equal(batch.frames[..., 0], batch.extracted["motion"][:, :, 0])
     assert (batch.view.columns[:, 0] < 10).float().mean() > 0.5  # A quarter by chance.
     assert batch.view.rows.max() == 39 and batch.view.columns.max() == 59
 
@@ -70,7 +71,8 @@ def test_motion_of_real_frames_is_computed_once(tiny_dataset, tmp_path, monkeypa
     outcome = trained("blur_memory_flow", tiny_dataset, settings)
     assert sum(pairs) <= 3 * 29 + 15  # And one batch, to learn the images' shape.
     batch = next(outcome.footage.batches(outcome.method, 4, 0, 0, slice(None)))
-    torch.testing.assert_close(batch.derived[:, 1:], outcome.method.derive(batch.frames, batch.view)[:, 1:].half())
+    expected = outcome.method.motion.extract(to_signed(batch.frames), batch.view)
+    torch.testing.assert_close(batch.extracted["motion"][:, 1:], expected[:, 1:].half())
 
 
 def test_learning_rates_follow_torchs_schedulers():

@@ -1,1 +1,1 @@
-"""Measurement the harness beside the loop that papers' scripts use."""
+"""Timing the harness beside the loop that papers' scripts use."""

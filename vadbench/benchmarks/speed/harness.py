@@ -1,7 +1,5 @@
 """The harness's own path, from a cold cache."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from vadbench.benchmarks import cache
@@ -49,5 +47,5 @@ def score(job: Job) -> Measurement:
         engine.start_clip(clip.length)
         serve(engine.method, outputs)
         scores.append(engine.collect(engine.stream(array.rows()), array.shape[0], clip.name)["score"])
-    measured = Measurement(job.count, now(job.device) - started, peak_megabytes(job.device), started - began)
-    return replace(measured, scores=np.concatenate(scores))
+    elapsed = now(job.device) - started
+    return Measurement(job.count, elapsed, peak_megabytes(job.device), started - began, np.concatenate(scores))

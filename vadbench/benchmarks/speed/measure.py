@@ -73,7 +73,7 @@ def measure_speed(request: Request, seconds: float, cases: Sequence[str] = CASES
                 continue
             theirs, ours, clips, precision = contests[case]
             job = Job(recipe, device, weights, clips, source.train, seconds, list(request.plugins))
-            log.info("Measurement the case '%s'.", case)
+            log.info("Timing the case '%s'.", case)
             usual = _isolated(theirs, replace(job, clips=_as_image_files(clips, Path(scratch, case))))
             tuned = _isolated(ours, replace(job, count=usual.windows))
             difference = None

@@ -34,11 +34,8 @@ def gather(samples: Sequence[Sample], span: int, extra: int, crop: int | None) -
             is_image = each.shape[2:] == loaded.frames.shape[1:3]
             extracted[name].append(_run(each[..., rows, columns] if is_image else each, start, span))
     scenes = [loaded.segment.scene for loaded, _ in samples]
-    covered = [
-        torch.stack([torch.arange(each.start, each.stop) for each in axis])
-        for axis in zip(*windows, strict=True)
-        if crop
-    ]
+    axes = zip(*windows, strict=True) if crop else ()
+    covered = [torch.stack([torch.arange(each.start, each.stop) for each in axis]) for axis in axes]
     view = View(*(each.to(frames[0].device, non_blocking=True) for each in (torch.tensor(scenes), *covered)))
     stacked = {name: torch.stack(runs) for name, runs in extracted.items()}
     return Batch(torch.stack(frames), None if UNKNOWN_SCENE in scenes else view, stacked)

@@ -10,7 +10,7 @@ from torch import distributed, nn
 
 from vadbench.benchmarks.devices import choose_device
 from vadbench.benchmarks.training.weights import frozen_parts
-from vadbench.registry.method import Component
+from vadbench.registry.method import Method
 
 # The others wait while rank 0 scores.
 TIMEOUT = timedelta(days=1)
@@ -59,14 +59,8 @@ def init_world(device: torch.device) -> tuple[World, torch.device]:
     return World(distributed.get_rank(), distributed.get_world_size()), device
 
 
-def moving_buffers(module: nn.Module) -> list[torch.Tensor]:
+def moving_buffers(module: Method) -> list[torch.Tensor]:
     """What a forward pass may change without a gradient: memory items and normalisation statistics."""
-    frozen = {layer for part in frozen_parts(module).values() for layer in part.modules()}
-    return [
-        buffer
-        for owner in module.modules()
-        for name, buffer in owner.named_buffers(recurse=False)
-        if buffer.is_floating_point()
-        and owner not in frozen
-        and not (isinstance(owner, Component) and name in owner.fitted)
-    ]
+    fixed = {buffer for part in frozen_parts(module).values() for buffer in part.buffers()}
+    fixed |= {getattr(part, name) for part in module.components() for name in part.fitted}
+    return [buffer for buffer in module.buffers() if buffer.is_floating_point() and buffer not in fixed]

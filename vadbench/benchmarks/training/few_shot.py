@@ -44,7 +44,7 @@ class Adapter:
         )
 
     def adapt(self, stream: Method, clip: CachedArray) -> None:
-        """Adapt a new stream, starting again from the trained weights. They change for the method's other streams too."""
+        """Adapt a new stream, from the trained weights again. They change for the method's other streams too."""
         stream.load_state_dict(self.trained)
         first = np.stack(list(islice(clip.rows(), self.frames)))
         if isinstance(stream, FewShot) and stream.adapt(torch.from_numpy(first).to(self.device)):

@@ -40,10 +40,8 @@ class TrainingFootage:
 
     def stretches(self, max_frames: int | None = None) -> Iterator[Stretch]:
         arrays = self._arrays
-        for segment, frames in one_ahead(
-            (segment, arrays[segment].load()) for segment in spread(self.segments, max_frames)
-        ):
-            yield Stretch(torch.from_numpy(frames[: len(segment)]), segment.clip, segment.scene)
+        for each, frames in one_ahead((each, arrays[each].load()) for each in spread(self.segments, max_frames)):
+            yield Stretch(torch.from_numpy(frames[: len(each)]), each.clip, each.scene)
 
     @cached_property
     def _pool(self) -> list[LoadedSegment]:
@@ -89,22 +87,18 @@ class TrainingFootage:
             random = np.random.default_rng([seed, epoch])
             for members in np.array_split(random.permutation(len(self.segments)), chunks):
                 segments = [self.segments[member] for member in sorted(members)]
-                starts = [
-                    (index, start) for index, segment in enumerate(segments) for start in range(segment.samples(span))
-                ]
+                starts = [(index, start) for index, each in enumerate(segments) for start in range(each.samples(span))]
                 order = random.permutation(starts)[skip:]
                 skip = max(0, skip - len(starts))
                 if len(order):
                     yield segments, order.tolist()
 
     def _load(self, segments: Sequence[Segment]) -> list[LoadedSegment]:
-        def on_device(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array).to(self.device)
+        loaded, frames = [], in_parallel(CachedArray.load, [self._arrays[segment] for segment in segments])
+        for segment, own in zip(segments, frames, strict=True):
+            rows = {name: self._on_device(each.load()) for name, each in self._extracted.get(segment, {}).items()}
+            loaded.append(LoadedSegment(segment, self._on_device(own), rows))
+        return loaded
 
-        def extracted(segment: Segment) -> dict[str, Tensor]:
-            return {name: on_device(rows.load()) for name, rows in self._extracted.get(segment, {}).items()}
-
-        frames = in_parallel(CachedArray.load, [self._arrays[segment] for segment in segments])
-        return [
-            LoadedSegment(each, on_device(own), extracted(each)) for each, own in zip(segments, frames, strict=True)
-        ]
+    def _on_device(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from time import monotonic
+from typing import Any
 
 import numpy as np
 import torch
@@ -111,9 +112,7 @@ def optimise(
                 next_save = clock + max(SECONDS_BETWEEN_CHECKPOINTS, (monotonic() - clock) / LARGEST_SHARE_SPENT_SAVING)
 
 
-def _wrapped(
-    method: Method, schedule: Training, world: World, device: torch.device
-) -> Callable[..., dict[str, Tensor]]:
+def _wrapped(method: Method, schedule: Training, world: World, device: torch.device) -> Callable[..., Any]:
     module: nn.Module = method
     if world.size > 1:
         # Buffers are averaged instead of copied from rank 0, so that a memory learns from every process.
@@ -124,9 +123,8 @@ def _wrapped(
 
 
 def _adam(method: Method, schedule: Training, moments: dict[str, Tensor]) -> torch.optim.Adam:
-    scales = {
-        weight: part.lr_scale for part in method.components() if part.lr_scale != 1 for weight in part.parameters()
-    }
+    scaled = [part for part in method.components() if part.lr_scale != 1]
+    scales = {weight: part.lr_scale for part in scaled for weight in part.parameters()}
     groups: dict[float, list[Tensor]] = {}
     for weight in method.parameters():
         if weight.requires_grad:

@@ -30,9 +30,7 @@ class Segment:
         return max(0, min(len(self), len(self) + self.overlap - span + 1))
 
 
-def plan(
-    clips: Sequence[Clip], span: int, max_frames: int | None, holdout: float
-) -> tuple[list[Segment], list[Segment]]:
+def plan(clips: Sequence[Clip], span: int, max_frames: int | None, holdout: float) -> tuple[list[Segment], ...]:
     """The segments to train on and those to hold out. Every scene is trained on."""
     scenes = sorted({clip.scene for clip in clips})
     longest = LONGEST_SEGMENT
@@ -68,7 +66,7 @@ def _evenly(segments: Sequence[Segment], count: int) -> list[Segment]:
     return [segments[(2 * index + 1) * len(segments) // (2 * count)] for index in range(count)]
 
 
-def _hold_out(segments: list[Segment], share: float, span: int) -> tuple[list[Segment], list[Segment]]:
+def _hold_out(segments: list[Segment], share: float, span: int) -> tuple[list[Segment], ...]:
     if not share:
         return segments, []
     total = sum(map(len, segments))
@@ -86,6 +84,4 @@ def _hold_out(segments: list[Segment], share: float, span: int) -> tuple[list[Se
     cut = longest.stop - max(span, min(round(frames), len(longest) // 2))
     if cut - longest.start < span:
         return segments, []
-    return [replace(segment, stop=cut) if segment is longest else segment for segment in segments], [
-        replace(longest, start=cut)
-    ]
+    return [replace(each, stop=cut) if each is longest else each for each in segments], [replace(longest, start=cut)]

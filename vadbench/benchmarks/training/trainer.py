@@ -92,14 +92,10 @@ def train(
     with torch.no_grad():
         method.eval().calibrate(footage)
     engine = Engine(method, recipe.scoring, device)
-    normal_scores = {
-        f"{clips[segment.clip].name}:{segment.start}": engine.score_windows(
-            decoded(clips[segment.clip], recipe.frames, segment.start, segment.stop).rows(),
-            len(segment),
-            clips[segment.clip].name,
-        )
-        for segment in (held_out if world.is_main else [])
-    }
+    normal_scores = {}
+    for each in held_out if world.is_main else []:
+        name, frames = clips[each.clip].name, decoded(clips[each.clip], recipe.frames, each.start, each.stop)
+        normal_scores[f"{name}:{each.start}"] = engine.score_windows(frames.rows(), len(each), name)
     return Trained(method, state, footage, normal_scores)
 
 

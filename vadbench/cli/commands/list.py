@@ -15,8 +15,8 @@ def print_entries(
     as_json: options.Json = False,
 ) -> None:
     """List the recipes and the components that they are composed from."""
-    from vadbench.registry.listing import list_entries
     from vadbench.registry.plugins import load_plugins
+    from vadbench.registry.recipes import list_entries
 
     load_plugins(plugins or [])
     entries = list_entries(kind)

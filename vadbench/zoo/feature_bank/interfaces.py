@@ -25,7 +25,7 @@ class Cells:
 class Features(Component):
     """One cue: amounts measured at each cell, of which too much is abnormal."""
 
-    kind = group = "features"
+    kind = group_key = "features"
     channels: ClassVar[int] = 1  # Of what `amounts` gives.
     faintest: ClassVar[float] = 0.06  # Smaller amounts are noise.
     # Whether the bank judges it place by place. Otherwise perspective alone does.

@@ -1,6 +1,5 @@
 """Cues measured on a grid of cells, each against what was normal at that place. Nothing is trained by gradient."""
 
-from collections.abc import Sequence
 from itertools import groupby
 from typing import Annotated
 
@@ -19,7 +18,7 @@ from vadbench.zoo.feature_bank.cameras import UNFAMILIAR, CameraRecogniser
 from vadbench.zoo.feature_bank.cells import CellMeter, Trail, cell_means, grey_levels
 from vadbench.zoo.feature_bank.interfaces import Bank, Cells, Features
 from vadbench.zoo.feature_bank.perspective import Perspective
-from vadbench.zoo.motion.interface import Motion
+from vadbench.zoo.motion.interfaces import Motion
 from vadbench.zoo.scorers import Scorer
 
 FIT_BATCH = 16
@@ -94,15 +93,11 @@ class FeatureBank(RatioMethod):
         self._cues = [
             Cue(name, each, parts.make(Bank) if each.local else None) for name, each in sorted(features.items())
         ]
-        self.cue_parts = nn.ModuleList(self._cues)
+        self.cue_parts, self.cues = nn.ModuleList(self._cues), sorted(features)
         self.views, self.scorer = CameraRecogniser(), parts.make(Scorer)
         if trail > 1:
             self.temporal_filter = f"causal mean over about {trail:g} frames, along the flow"
         self.start_clip(None)
-
-    @property
-    def cues(self) -> Sequence[str]:
-        return [cue.name for cue in self._cues]
 
     def start_clip(self, length: int | None) -> None:
         self._meter, self._trail = CellMeter(self.grid), Trail(self.trail_frames, self.cell)

@@ -10,7 +10,7 @@ from torch import Tensor
 from vadbench.registry.catalog import register
 from vadbench.registry.method import to_grey
 from vadbench.registry.schema import FrameShape
-from vadbench.zoo.motion.flow import OpticalFlow
+from vadbench.zoo.motion.interfaces import OpticalFlow
 
 
 @register("dis_flow")

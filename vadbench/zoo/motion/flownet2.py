@@ -13,8 +13,8 @@ from vadbench.errors import UserError
 from vadbench.registry.catalog import register
 from vadbench.registry.method import View
 from vadbench.registry.schema import FrameShape
-from vadbench.zoo.motion.flow import OpticalFlow, warp
 from vadbench.zoo.motion.flownet_layers import SLOPE, Conv, FlowNet, Level
+from vadbench.zoo.motion.interfaces import OpticalFlow, warp
 
 FLOW_SCALE = 20
 REACH = 20

@@ -8,8 +8,8 @@ from vadbench.registry.catalog import register
 from vadbench.registry.method import Footage, View, to_grey, to_signed
 from vadbench.registry.schema import FrameShape
 from vadbench.zoo.motion.dis_flow import DenseInverseSearch
-from vadbench.zoo.motion.flow import OpticalFlow
 from vadbench.zoo.motion.flownet_layers import SLOPE, Conv, FlowNet, Level
+from vadbench.zoo.motion.interfaces import OpticalFlow
 
 ENCODER = [
     Conv("conv1", 2, 16, 5, 2),

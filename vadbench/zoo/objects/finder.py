@@ -21,7 +21,7 @@ MOST_BOXES = 1024  # More than a frame has room for, given SMALLEST_AREA.
 class ObjectFinder(Extractor):
     """Boxes around what moves and, with `detector`, around what a COCO Faster R-CNN sees."""
 
-    history = 2
+    lookback = 2
 
     def __init__(self, detector: bool) -> None:
         super().__init__()
@@ -35,14 +35,14 @@ class ObjectFinder(Extractor):
 
     def extract(self, frames: Tensor, view: View | None) -> Tensor:
         boxes = frames.new_zeros(*frames.shape[:2], MOST_BOXES, 4)
-        for last in range(self.history, frames.shape[1]):
+        for last in range(self.lookback, frames.shape[1]):
             boxes[:, last] = self(frames[:, : last + 1])
         return boxes
 
     @torch.no_grad()
     def forward(self, windows: Tensor) -> Tensor:
         """The boxes in the last frames of windows (B, T, C, H, W): (B, MOST_BOXES, 4), padded with zeros."""
-        recent = to_grey(windows[:, -1 - self.history :])[:, :, 0]
+        recent = to_grey(windows[:, -1 - self.lookback :])[:, :, 0]
         greys = ((recent + 1) * 127.5).round().byte().contiguous().cpu().numpy()
         boxes = torch.zeros(len(windows), MOST_BOXES, 4)
         for window, grey, row in zip(windows, greys, boxes, strict=True):

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from vadbench.registry.method import Component, View
 from vadbench.registry.schema import Fraction, FrameShape
-from vadbench.zoo.motion.interface import Motion
+from vadbench.zoo.motion.interfaces import Motion
 
 
 class PseudoAnomaly(Component):
@@ -178,11 +178,11 @@ Need = Literal["memory", "motion", "motion_encoder", "motion_output", "pseudo_an
 class Loss(Component):
     """One named term of the training loss."""
 
-    kind, group = "loss", "losses"
+    kind, group_key = "loss", "losses"
     # The term is left out of a model that has none of this, such as `motion` under `--set motion=none`.
     needs: ClassVar[Need | None] = None
     reads_target_motion: ClassVar[bool] = True  # Whether it calls `Attempt.target_motion`, if it needs motion.
-    auxiliary = True
+    training_only = True
 
     def __init__(self, shape: FrameShape, *, weight: NonNegativeFloat = 1.0) -> None:
         super().__init__()

@@ -21,7 +21,7 @@ from vadbench.registry.method import (
     to_signed,
     windows_of,
 )
-from vadbench.zoo.motion.interface import Motion
+from vadbench.zoo.motion.interfaces import Motion
 from vadbench.zoo.restoration.interfaces import Attempt, Images, Loss, Memory, Need, Network, PseudoAnomaly
 from vadbench.zoo.restoration.methods.autoencoder import NetworkOutput
 from vadbench.zoo.restoration.methods.corruption import Corruption, restore_masked
@@ -67,11 +67,13 @@ class Restorer(Method):
         memory_share = memory_cue if self.has_memory else 0
         weights = {"error": 1 - memory_share, "memory": memory_share, "motion": self.motion_cue * self.predicts_motion}
         self.mix = CueMix(weights)
+        self.cues = ["error", *["memory"] * self.has_memory, *["motion"] * self.predicts_motion]
+        self.cue_weights = self.mix.weights
         self.exportable = self.motion.differentiable or not self.predicts_motion
         self.cached_rows: Callable[[Tensor], dict[str, Tensor]] = lambda frames: {}
 
     def _check(self, parts: Parts, memory_cue: float) -> None:
-        name = parts.name(PseudoAnomaly)
+        name, network, unit = parts.name(PseudoAnomaly), parts.name(Network), self.multiple
         if memory_cue >= 1:
             raise UserError(f"method.memory_cue is a share and must be below 1; got {memory_cue}.")
         if self.inputs.frames < self.pseudo_anomaly.min_frames:
@@ -85,11 +87,8 @@ class Restorer(Method):
             raise UserError("This method predicts motion, so it needs a motion source, such as motion=dis_flow.")
         sides = {"frames.height": self.shape.height, "frames.width": self.shape.width, "train.crop": parts.crop or 0}
         for setting, side in sides.items():
-            if side % self.multiple:
-                network = parts.name(Network)
-                raise UserError(
-                    f"The network '{network}' needs {setting} to be a multiple of {self.multiple}, not {side}."
-                )
+            if side % unit:
+                raise UserError(f"The network '{network}' needs {setting} to be a multiple of {unit}, not {side}.")
 
     def add_losses(self, parts: Parts, *, motion_encoder: bool = False, whole_frames: bool = True) -> None:
         offered: dict[Need | None, bool] = {
@@ -127,14 +126,6 @@ class Restorer(Method):
     def restore(self, inputs: Tensor, clean: Windows) -> NetworkOutput:
         """Run the networks on (corrupted) input frames."""
         raise NotImplementedError
-
-    @property
-    def cues(self) -> Sequence[str]:
-        return ["error", *["memory"] * self.has_memory, *["motion"] * self.predicts_motion]
-
-    @property
-    def cue_weights(self) -> dict[str, float]:
-        return self.mix.weights
 
     def extractors(self, *, training: bool) -> dict[str, Extractor]:
         is_read = self.predicts_motion or (training and self._trains_on_motion)
@@ -188,7 +179,7 @@ class Restorer(Method):
         return self.scores(cues, torch.cat([error_map for _, error_map in rows]))
 
     def test_windows(self, frames: Tensor, cached: Mapping[str, Tensor]) -> Windows:
-        """CameraRecogniser of consecutive frames, so that each frame is converted, and its motion found, once."""
+        """Views of consecutive frames, so that each frame is converted, and its motion found, once."""
         signed, cut = to_signed(frames), partial(windows_of, length=self.window)
         extracted = {name: cut(rows) for name, rows in cached.items()}
         return _windows(cut(signed), extracted, lambda: cut(self.motion.extract(signed[None], None)[0]))
@@ -232,11 +223,10 @@ class Restorer(Method):
         layout = self.layout
         clean = self.test_windows(frames[1:], {})
         inputs = self.corruption.test_inputs(clean.frames)
-        shown = self.corruption.hidden(inputs)
         restored = restore_masked(self.restore, inputs, clean, self.corruption.masks(inputs)[0])
         output = restored.output[0, layout.scored - layout.targets.start]
-        pictures = {"input": shown[0, min(layout.scored - layout.inputs.start, self.inputs.frames - 1)]}
-        pictures["output"] = output
+        shown = min(layout.scored - layout.inputs.start, self.inputs.frames - 1)
+        pictures = {"input": self.corruption.hidden(inputs)[0, shown], "output": output}
         if self.motion.channels:
             previous, frame = to_signed(frames[layout.scored : layout.scored + 2])
             pictures["motion"] = self._motion_picture(previous, frame)

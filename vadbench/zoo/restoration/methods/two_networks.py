@@ -13,7 +13,7 @@ from vadbench.zoo.restoration.methods.autoencoder import Autoencoder, NetworkOut
 from vadbench.zoo.restoration.methods.one_network import Frames
 from vadbench.zoo.restoration.methods.restorer import Restorer
 from vadbench.zoo.restoration.methods.windows import Layout, Windows
-from vadbench.zoo.restoration.networks.layers import block
+from vadbench.zoo.restoration.networks.unet import block
 
 
 @register("two_stream")

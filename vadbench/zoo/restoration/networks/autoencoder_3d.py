@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from vadbench.registry.catalog import register
 from vadbench.registry.method import full_precision
 from vadbench.zoo.restoration.interfaces import Decoder, Encoder, Images, Network
-from vadbench.zoo.restoration.networks.layers import Width
+from vadbench.zoo.restoration.networks.unet import Width
 
 SLOPE = 0.2
 TIME_STRIDES = (1, 2, 2, 2)

@@ -9,8 +9,7 @@ from vadbench.registry.catalog import register
 from vadbench.registry.method import Component
 from vadbench.zoo.pretrained import pretrained_weights
 from vadbench.zoo.restoration.interfaces import Encoder, Images
-from vadbench.zoo.restoration.networks.layers import Width
-from vadbench.zoo.restoration.networks.unet import UNet, stack_frames
+from vadbench.zoo.restoration.networks.unet import UNet, Width, stack_frames
 
 REDUCTIONS = [2, 4, 8]
 

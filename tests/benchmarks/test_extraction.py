@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from tests.support.tiny import FRAMES
+from vadbench.benchmarks import cache
+from vadbench.benchmarks.evaluation.scorefile import read_own_scores
+from vadbench.zoo.motion.dis_flow import DenseInverseSearch
+from vadbench.zoo.objects.finder import ObjectFinder
+
+SETTINGS = {"train.steps": 30, "train.batch": 8, "train.holdout": 0, "method.frames": 2}
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("VADBENCH_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.mark.parametrize(("owner", "function"), [(ObjectFinder, "forward"), (DenseInverseSearch, "estimate")])
+def test_vec_finds_objects_and_flow_once_for_each_frame(owner, function, run_tiny, monkeypatch):
+    counts, original = [], getattr(owner, function)
+    monkeypatch.setattr(owner, function, lambda *given: counts.append(len(given[1])) or original(*given))
+    monkeypatch.setattr("vadbench.benchmarks.runs.testing.choose_frames", lambda *given: [])
+    monkeypatch.setattr("vadbench.zoo.restoration.methods.cue_mix.CueMix.calibrate", lambda *given: None)
+    run_tiny("vec", settings=SETTINGS)
+    assert 5 * (FRAMES - 2) <= sum(counts) <= 5 * FRAMES
+    counts.clear()
+    run_tiny("vec", settings=SETTINGS, seeds=1)
+    assert counts == [1, 1]  # For the rows' shape, in training and in scoring.
+
+
+@pytest.mark.parametrize("settings", [{}, {"train.crop": 16}, {"scoring.batch": 1}], ids=str)
+def test_vec_scores_alike_with_the_cache_and_without(settings, run_tiny, tmp_path, monkeypatch):
+    cached = run_tiny("vec", settings=settings)
+    assert "extracted-ObjectFinder" in cache.usage()
+    cache.clear()
+    monkeypatch.setenv("VADBENCH_CACHE_GB", "0")
+    computed = run_tiny("vec", settings=settings, out=tmp_path / "other")
+    assert not cache.usage()
+    for clip, columns in read_own_scores(cached.scores).items():
+        np.testing.assert_array_equal(read_own_scores(computed.scores)[clip]["score"], columns["score"])
+
+
+@pytest.mark.parametrize(("name", "files"), [("grid_inpaint", 0), ("frame_pred", 3), ("maam_net", 3 + 2)])
+def test_flow_is_cached_for_the_clips_where_something_reads_it(name, files, run_tiny):
+    run_tiny(name, settings={"train.holdout": 0})
+    assert cache.usage().get("extracted-FlowNetLite", [0])[0] == files

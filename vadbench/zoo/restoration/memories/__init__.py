@@ -1,1 +1,0 @@
-"""Memories of normal features."""

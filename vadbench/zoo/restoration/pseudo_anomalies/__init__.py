@@ -1,1 +1,0 @@
-"""Corruptions of a network's input."""
