@@ -23,7 +23,10 @@ class Films:
         self.films, self.frames = films, sum(map(len, films))
 
     def stretches(self, max_frames=None):
-        return (Stretch(torch.from_numpy(each[..., None]), index, 0) for index, each in enumerate(self.films))
+        return (
+            Stretch(torch.from_numpy(each[..., None]), index, 0, [1] * len(each))
+            for index, each in enumerate(self.films)
+        )
 
 
 def fitted(films, settings=None):

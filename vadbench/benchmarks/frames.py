@@ -14,10 +14,10 @@ def decoded(clip: Clip, shape: FrameShape, start: int = 0, stop: int | None = No
     stop = clip.length if stop is None else stop
     return CachedArray(
         group=f"decoded-frames-{shape.width}x{shape.height}-{'colour' if shape.colour else 'grey'}",
-        key=digest(clip.fingerprint, start, stop, shape.model_dump(), __version__, cv2.__version__),
+        key=digest(clip.fingerprint, start, stop, shape.model_dump(), clip.levels, __version__, cv2.__version__),
         shape=(stop - start, shape.height, shape.width, shape.channels),
         dtype=np.uint8,
         make_rows=lambda: clip.read(shape, start, stop),
         # A damaged frame must be met, and named, by every run.
-        worth_keeping=lambda: not clip.repaired,
+        worth_keeping=lambda: not clip.faults,
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -66,6 +66,7 @@ class Stretch:
     frames: Tensor  # uint8 (T, H, W, C), on the CPU
     clip: int
     scene: int
+    paces: Sequence[float]  # The `RatioMethod.pace` of the step to each frame. All 1 for other methods.
 
 
 class Footage(Protocol):
@@ -91,6 +92,7 @@ class Scores:
     score: Tensor  # (n,)
     cues: dict[str, Tensor] = field(default_factory=dict)  # each (n,)
     error_map: Tensor | None = None  # (n, h, w), not negative, covering the whole frame
+    unfamiliar: Sequence[bool] = ()  # Whether each shows a view that training did not have, if the method can tell.
 
 
 class Component(nn.Module):
@@ -145,6 +147,7 @@ class Method(Component):
     # Slots that hold several parts, such as `losses`.
     groups: ClassVar[tuple[str, ...]] = ()
 
+    reads: ClassVar[Literal["frames", "nothing"]] = "frames"
     window = 1  # Frames that one score is computed from.
     lookahead = 0  # How many of them come after the scored frame.
     span = 1  # Frames in a training sample.

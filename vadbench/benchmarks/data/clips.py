@@ -4,38 +4,42 @@ import hashlib
 import os
 import threading
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from vadbench.benchmarks.data.names import VIDEO_SUFFIXES, entries, listed
-from vadbench.benchmarks.data.numbering import frame_files, is_image
-from vadbench.benchmarks.data.pixels import convert_frame, decode_image, fit, target_of
-from vadbench.benchmarks.data.video import probe, read_video
+from vadbench.benchmarks.data.gaps import Cause, Gap, gaps_of
+from vadbench.benchmarks.data.names import listed
+from vadbench.benchmarks.data.numbering import frame_files
+from vadbench.benchmarks.data.pixels import Levels, decode_image, fit, target_of
 from vadbench.benchmarks.threads import in_parallel
 from vadbench.errors import UserError
-from vadbench.progress import log
 from vadbench.registry.schema import FrameShape
 
-__all__ = ["Clip", "clip_name", "clip_paths", "convert_frame", "find_clips", "open_clip", "open_clips"]
-
-# A clip may borrow this share of its frames from their neighbours, and one frame in any case.
-MAX_REPAIRED_SHARE = 0.02
-# Up to so many loose images beside each clip are taken for thumbnails, not for frames.
-MAX_STILLS_A_CLIP = 3
-MASK_FOLDERS = ("test_frame_mask", "test_pixel_mask")
+# A clip of a dataset may have lost this share of its frames, and one frame in any case.
+MAX_LOST_SHARE = 0.02
+REPAIR = "Copy it again, or keep what is readable and label that: ffmpeg -i DAMAGED REPAIRED.mp4"
 
 
 class Clip(ABC):
     """`read` may be called from several threads at once."""
 
-    def __init__(self, path: Path, length: int, size: tuple[int, int], fps: float | None) -> None:
-        self.path, self.length, self.size, self.fps = path, length, size, fps
+    _noting = threading.Lock()
+
+    def __init__(self, path: Path, length: int, size: tuple[int, int]) -> None:
+        self.path, self.length, self.size = path, length, size
         self.name = clip_name(path)
-        self.times: np.ndarray | None = None if fps is None else np.arange(length) / fps
         self.scene = ""  # Set by datasets that have several cameras.
-        self.repaired: list[str] = []  # Damaged frames met so far, as `clip/file`.
+        self.fps: float | None = None  # The rate of most frames.
+        self.times: np.ndarray | None = None  # When a player shows each frame, in seconds.
+        self.has_timestamps = False
+        self.is_deep = False  # Whether it has 16 bits.
+        self.levels: Levels | None = None  # Without them, the top 8 of 16 bits are read.
+        self.faults: dict[int, Cause] = {}  # The damaged frames that have been met so far.
+        self.tolerant = False  # Whether any amount of damage is read past.
+        self._keeps_numbers = True
         self._fingerprint = ""
 
     def __repr__(self) -> str:
@@ -55,77 +59,106 @@ class Clip(ABC):
             self._fingerprint = whole.hexdigest()[:16]
         return self._fingerprint
 
+    @property
+    def gaps(self) -> list[Gap]:
+        with self._noting:
+            return gaps_of(dict(self.faults), self)
+
+    @property
+    def repaired(self) -> list[str]:
+        """The damage met so far, in words."""
+        return [f"{self.name}: {gap}" for gap in self.gaps]
+
+    def set_rate(self, fps: float) -> None:
+        """Take the frames to be evenly spaced."""
+        self.fps, self.times = fps, np.arange(self.length) / fps
+
     def read(self, shape: FrameShape | None, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
         """Frames `start` to `stop` as uint8 (H, W, C), RGB or grey. With no shape: at the clip's own size, RGB."""
+        return self.pick(shape, range(self.length)[start:stop])
+
+    def pick(self, shape: FrameShape | None, frames: Sequence[int]) -> Iterator[np.ndarray]:
+        """Like `read`, for any frames in rising order. One that is lost takes the pixels of the one before."""
         size, colour = target_of(shape, self.size)
-        start, stop, _ = slice(start, stop).indices(self.length)
-        for frame in self._decode(start, stop):
-            yield fit(frame, size, colour, bgr=True)
+        last = None
+        for index, pixels in zip(frames, self.decode(frames) if len(frames) else (), strict=True):
+            if pixels is None:
+                self.note(index, "unreadable")
+            last = pixels if pixels is not None else last if last is not None else self._nearest(index)
+            yield fit(last, size, colour, self.levels, bgr=True)
+
+    def note(self, frame: int, cause: Cause) -> None:
+        with self._noting:
+            self.faults[int(frame)] = cause
+        self.require_whole()
+
+    def require_whole(self) -> None:
+        if not self.tolerant and len(self.faults) > max(1, MAX_LOST_SHARE * self.length):
+            raise UserError(
+                f"{self.path} is damaged or ends early: at most {self.length - len(self.faults)} frames read of "
+                f"{self.length} ({listed(self.repaired)}). A clip may lack {MAX_LOST_SHARE:.0%}. {REPAIR}"
+            )
+
+    def require_aligned(self) -> None:
+        """For a clip with labels, once it is read: refuse it if damage may have changed its frames' numbers."""
+        if self.faults and not self._keeps_numbers:
+            raise UserError(
+                f"{self.path} is damaged ({listed(self.repaired)}), and nothing in it says how many frames are lost, "
+                f"so its labels could shift. {REPAIR}"
+            )
+
+    @abstractmethod
+    def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
+        """Grey or BGR frames as the file has them, and None for one that is lost."""
 
     @abstractmethod
     def _files(self) -> list[Path]: ...
 
-    @abstractmethod
-    def _decode(self, start: int, stop: int) -> Iterator[np.ndarray]:
-        """Grey or BGR frames."""
+    def _nearest(self, index: int) -> np.ndarray:
+        for others in (range(max(0, index - 1), index), range(index + 1, self.length), range(index)):
+            for pixels in self.decode(others) if others else ():
+                if pixels is not None:
+                    return pixels
+        raise UserError(f"No frame of {self.path} can be decoded: 0 frames read. Copy it again.")
 
 
 class VideoClip(Clip):
     def __init__(self, path: Path) -> None:
-        self._facts = probe(path)
-        super().__init__(path, self._facts.length, self._facts.size, self._facts.fps)
+        from vadbench.benchmarks.data.video.timeline import read_timeline  # PyAV is slow to import.
+
+        self._timeline = timeline = read_timeline(path)
+        super().__init__(path, len(timeline.times), timeline.size)
+        self.fps, self.times = timeline.fps, timeline.times if timeline.fps else None
+        self.has_timestamps, self.is_deep = timeline.has_timestamps, timeline.deep_grey
+        self.faults, self._keeps_numbers = dict.fromkeys(timeline.lost.tolist(), "unreadable"), timeline.certain
+
+    def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
+        from vadbench.benchmarks.data.video.frames import read_frames
+
+        return read_frames(self.path, self._timeline, frames, lambda frame: self.note(frame, "patched"))
 
     def _files(self) -> list[Path]:
         return [self.path]
 
-    def _decode(self, start: int, stop: int) -> Iterator[np.ndarray]:
-        return read_video(self.path, self._facts, start, stop)
-
 
 class FolderClip(Clip):
-    _repairs = threading.Lock()
-
     def __init__(self, path: Path) -> None:
         self._names = frame_files(path)
         if not self._names:
             raise UserError(f"{path} holds no frames. A clip is a video file or a folder of numbered images.")
-        super().__init__(path, len(self._names), (0, 0), None)
-        first = self._frame(0)
-        self.size = first.shape[:2]
-        if first.dtype == np.uint16 and 0 < first.max() < 4096:
-            log.warning("%s uses little of its 16 bits, of which the top 8 are read. Stretch it to full range.", path)
+        super().__init__(path, len(self._names), (0, 0))
+        first = self._nearest(1)
+        self.size, self.is_deep = first.shape[:2], first.dtype == np.uint16
+
+    @property
+    def repaired(self) -> list[str]:
+        return [f"{self.name}/{self._names[frame]}" for frame in sorted(self.faults)]
+
+    def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
+        return (decode_image(self.path / self._names[frame]) for frame in frames)
 
     def _files(self) -> list[Path]:
         return [self.path / name for name in self._names]
-
-    def _decode(self, start: int, stop: int) -> Iterator[np.ndarray]:
-        return map(self._frame, range(start, stop))
-
-    def _frame(self, index: int) -> np.ndarray:
-        """This frame, or else the nearest whole one before it, or else after it."""
-        frame = decode_image(self.path / self._names[index])
-        if frame is not None:
-            return frame
-        self._note_damage(index)
-        for other in [*range(index - 1, -1, -1), *range(index + 1, self.length)]:
-            if (frame := decode_image(self.path / self._names[other])) is not None:
-                return frame
-            self._note_damage(other)
-        raise UserError(f"No frame of {self.path} can be decoded. Copy the clip again.")
-
-    def _note_damage(self, index: int) -> None:
-        name = f"{self.name}/{self._names[index]}"
-        with self._repairs:
-            is_new = name not in self.repaired
-            if is_new:
-                self.repaired.append(name)
-            if len(self.repaired) > max(1, MAX_REPAIRED_SHARE * self.length):
-                raise UserError(
-                    f"{self.path} has too many frames that cannot be decoded, among them {listed(self.repaired)}. "
-                    f"At most {MAX_REPAIRED_SHARE:.0%} of its {self.length} frames are repaired. Copy the clip again."
-                )
-        if is_new:
-            log.warning("%s cannot be decoded; it takes its neighbour's pixels.", self.path / self._names[index])
 
 
 def clip_name(path: Path) -> str:
@@ -133,57 +166,27 @@ def clip_name(path: Path) -> str:
 
 
 def clip_names(paths: Sequence[Path]) -> list[str]:
-    return [clip_name(path) for path in paths]
+    """Each clip's own name, or where several folders use the same, its path from the folder that holds them all."""
+    names = [clip_name(path) for path in paths]
+    if max(Counter(names).values(), default=1) == 1:
+        return names
+    folders = [path.absolute().parent for path in paths]
+    top = os.path.commonpath(folders)
+    return [(folder.relative_to(top) / name).as_posix() for folder, name in zip(folders, names, strict=True)]
 
 
-def open_clip(path: str | Path) -> Clip:
+def open_clip(path: str | Path, *, tolerant: bool = False) -> Clip:
     path = Path(path)
-    if not path.exists():
-        raise UserError(f"{path} does not exist. Give a video file or a folder of frames.")
-    return FolderClip(path) if path.is_dir() else VideoClip(path)
+    if not (path.is_dir() or path.is_file()):
+        raise UserError(f"{path} does not exist, or is no file. Give a video file or a folder of frames.")
+    clip = FolderClip(path) if path.is_dir() else VideoClip(path)
+    clip.tolerant = tolerant
+    clip.require_whole()
+    return clip
 
 
 def open_clips(paths: Sequence[Path]) -> list[Clip]:
-    return in_parallel(open_clip, paths)
-
-
-def find_clips(path: str | Path) -> list[Clip]:
-    """The clips at a path: a video, a folder of frames, or a folder of either."""
-    path = Path(path)
-    return open_clips(clip_paths(path) or [path])
-
-
-def clip_paths(folder: Path) -> list[Path]:
-    """The videos and frame folders directly in a folder, without opening them."""
-    found: dict[str, Path] = {}
-    images = 0
-    for path in entries(folder):
-        if is_image(path.name) and not path.is_dir():
-            images += 1
-        elif _is_clip(path):
-            name = clip_name(path)
-            if name in found:
-                raise UserError(f"{found[name]} and {path} are both clip '{name}'. Rename or remove one of them.")
-            found[name] = path
-    if found and images > MAX_STILLS_A_CLIP * len(found):
-        raise UserError(
-            f"{folder} holds both {images} images and {listed([path.name for path in found.values()])}. "
-            "If the images are a clip's frames, give them a folder of their own."
-        )
-    return list(found.values())
-
-
-def _is_clip(path: Path) -> bool:
-    if not path.is_dir():
-        # A link to a drive that is not mounted must be named, not skipped.
-        return path.suffix.lower() in VIDEO_SUFFIXES or not path.exists()
-    if path.name.lower() in MASK_FOLDERS or path.name.lower().endswith("_gt"):
-        return False
-    # An empty folder, or one of deeper clips, counts so that it is refused by name. One of notes does not.
-    holds_other_files = False
-    with os.scandir(path) as inside:
-        for entry in inside:
-            if is_image(entry.name) or Path(entry.name).suffix.lower() in VIDEO_SUFFIXES or entry.is_dir():
-                return True
-            holds_other_files = holds_other_files or not entry.name.startswith(".")
-    return not holds_other_files
+    clips = in_parallel(open_clip, paths)
+    for clip, name in zip(clips, clip_names(paths), strict=True):
+        clip.name = name
+    return clips

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from vadbench.benchmarks.data.clips import clip_name, clip_paths
+from vadbench.benchmarks.data.clips import clip_name, clip_names
 from vadbench.benchmarks.data.names import clip_key, descend, entries, listed, natural_order
 from vadbench.benchmarks.data.public import BENCHMARKS, Benchmark, benchmark_called
+from vadbench.benchmarks.data.search import Found, search
 from vadbench.benchmarks.data.synthetic import cached_synthetic
 from vadbench.errors import UserError, unknown
 
@@ -23,7 +24,8 @@ SPLIT_FOLDERS: dict[Split, tuple[str, ...]] = {
     "training": ("training", "train", "training_videos"),
     "testing": ("testing", "test", "testing_videos"),
 }
-CLIP_LEVELS = ("frames", "videos")
+# Each may hold all clips. anomalib leaves the last beside ShanghaiTech's videos.
+CLIP_LEVELS = ("frames", "videos", "converted_videos")
 SEARCH_DEPTH = 3
 MAX_FOLDERS_A_LEVEL = 2_000
 
@@ -68,23 +70,41 @@ class Location:
 
     def clips(self, split: Split) -> list[Path]:
         """A split's clips, each once even where it is there both as frames and as a video."""
-        sets = []
+        chosen: dict[tuple[str, str], Path] = {}
+        # The fullest set first, so that frames extracted halfway do not stand in for their videos.
+        for found in sorted(self._searches(split), key=lambda found: -len(found.clips)):
+            _require_distinct(found.clips)
+            keys = [(self._place(path, found.root), clip_key(clip_name(path))) for path in found.clips]
+            earlier = set(chosen)
+            for key, path in zip(keys, found.clips, strict=True):
+                if key not in earlier and not (self.benchmark and found.root != path.parent and key in chosen):
+                    chosen[(str(path), "") if key in chosen else key] = path
+        paths = list(chosen.values())
+        return [path for _, path in sorted(zip(map(natural_order, clip_names(paths)), paths, strict=True))]
+
+    def passed_over(self, split: Split) -> list[Path]:
+        """What lies among a split's clips and is none."""
+        return [path for found in self._searches(split) for path in found.passed_over]
+
+    def _searches(self, split: Split) -> Iterator[Found]:
         for folder in self._split_folders(split):
             levels = [level for name in CLIP_LEVELS if (level := descend(folder, name))]
-            sets += [clip_paths(level) for level in levels]
-            direct = clip_paths(folder)
-            sets.append([path for path in direct if path not in levels])
-        keyed = [{clip_key(clip_name(path)): path for path in paths} for paths in sets]
-        chosen: list[Path] = []
-        seen: set[str] = set()
-        # The fullest set first, so that frames extracted halfway do not stand in for their videos.
-        for keys, paths in sorted(zip(keyed, sets, strict=True), key=lambda pair: -len(pair[1])):
-            chosen += [path for path in paths if clip_key(clip_name(path)) not in seen]
-            seen.update(keys)
-        return sorted(chosen, key=lambda path: natural_order(clip_name(path)))
+            yield from (search(level) for level in levels)
+            yield search(folder, leave_out=levels)
+
+    def _place(self, clip: Path, root: Path) -> str:
+        """A benchmark's clips are known by their names alone."""
+        return "" if self.benchmark else str(clip.parent.relative_to(root))
 
     def _split_folders(self, split: Split) -> list[Path]:
         return [path for path in entries(self.folder) if path.name.lower() in SPLIT_FOLDERS[split] and path.is_dir()]
+
+
+def _require_distinct(paths: list[Path]) -> None:
+    seen: dict[Path, Path] = {}
+    for path in paths:
+        if (other := seen.setdefault(path.with_name(clip_name(path)), path)) != path:
+            raise UserError(f"{other} and {path} are both clip '{clip_name(path)}'. Rename or remove one of them.")
 
 
 def data_root_of(data_root: str | Path | None) -> Path:

@@ -8,14 +8,15 @@ from unicodedata import normalize
 from vadbench.errors import UserError
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+# Any file that decodes is a video. With one of these suffixes, one that does not is a fault.
 VIDEO_SUFFIXES = frozenset(
-    ".3gp .asf .avi .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split()  # noqa: E501, SIM905
+    ".264 .265 .3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg .mts .ogv .ts .webm .wmv".split()  # noqa: E501, SIM905
 )
-SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "lost+found"})
+SYSTEM_NAMES = frozenset({"__MACOSX", "@eaDir", "lost+found", "Thumbs.db", "desktop.ini"})
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name in SYSTEM_FOLDERS
+    return name.startswith(".") or name in SYSTEM_NAMES
 
 
 def natural_order(name: str) -> list[str | int]:
@@ -67,6 +68,9 @@ class ClipNames:
         if typed in self.names:
             return typed
         found = self._by_key.get(clip_key(typed), [])
+        if len(found) > 1:  # Clips of one name in several folders.
+            folders = "/" + typed.strip().casefold().replace("\\", "/").rstrip("/").rpartition("/")[0]
+            found = [name for name in found if folders.endswith("/" + name.casefold().rpartition("/")[0])] or found
         if len(found) > 1:
             raise UserError(f"{where}: clip '{typed}' could be any of {listed(found)}. Use the exact name.")
         if not found:

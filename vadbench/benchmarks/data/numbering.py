@@ -9,6 +9,9 @@ from pathlib import Path
 from vadbench.benchmarks.data.names import IMAGE_SUFFIXES, is_hidden
 from vadbench.errors import UserError
 
+SMALLEST_TIMESTAMP = 10**9
+DATE = re.compile(r"(19|20)[0-9]{2}[-_.]?[01][0-9][-_.]?[0-3][0-9]")
+
 
 def is_image(name: str) -> bool:
     return name[name.rfind(".") :].lower() in IMAGE_SUFFIXES and not is_hidden(name)
@@ -33,13 +36,21 @@ def frame_files(folder: Path) -> list[str]:
         if numbers[before] == numbers[after]:
             raise UserError(f"{folder} holds one frame number twice: {before} and {after}. Remove one of them.")
     varying = [column for column in zip(*map(numbers.__getitem__, names), strict=True) if len(set(column)) > 1]
-    _refuse_gaps(folder, names, varying[0] if len(varying) == 1 else _counter_among(varying))
+    counter = varying[0] if len(varying) == 1 else _counter_among(varying)
+    if counter and not _is_clock(counter, names[0]):
+        _refuse_gaps(folder, names, counter)
     return names
 
 
 def _counter_among(columns: list[tuple[int, ...]]) -> tuple[int, ...]:
     """Of several changing numbers, such as a count and a time, the first that always rises."""
     return next((column for column in columns if all(a < b for a, b in pairwise(column))), ())
+
+
+def _is_clock(numbers: tuple[int, ...], name: str) -> bool:
+    """Dates and times skip from 59 to 00, and skip any picture that the camera did not take."""
+    is_time_of_day = all(number % 100 < 60 and number % 10_000 < 6000 for number in numbers) and numbers[-1] >= 100
+    return numbers[0] >= SMALLEST_TIMESTAMP or (is_time_of_day and bool(DATE.search(name)))
 
 
 def _refuse_gaps(folder: Path, names: list[str], numbers: tuple[int, ...]) -> None:

@@ -1,6 +1,5 @@
 """One frame: decoding it, and converting it to the shape that a method sees."""
 
-import os
 from pathlib import Path
 
 import cv2
@@ -11,10 +10,9 @@ from vadbench.registry.schema import FrameShape
 
 MAX_SOURCE_SIDE = 16_384
 
-# Every failure is reported by us, with the file's name; the decoders' own lines have none.
-os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-if "OPENCV_LOG_LEVEL" not in os.environ:
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+
+# The 16-bit counts that become black and white.
+Levels = tuple[int, int]
 
 
 def decode_image(path: Path) -> np.ndarray | None:
@@ -38,7 +36,7 @@ def check_size(size: tuple[int, ...], path: Path) -> None:
         raise UserError(f"{path} is {size[1]}x{size[0]} pixels; the limit is {MAX_SOURCE_SIDE} a side. Scale it down.")
 
 
-def convert_frame(frame: np.ndarray, shape: FrameShape | None) -> np.ndarray:
+def convert_frame(frame: np.ndarray, shape: FrameShape | None, levels: Levels | None = None) -> np.ndarray:
     """An RGB or grey frame as uint8 (H, W, C) at `shape` (None: its own size, RGB), exactly as clips are read."""
     frame = np.asarray(frame)
     is_image = frame.size > 0 and (frame.ndim == 2 or (frame.ndim == 3 and frame.shape[2] in (1, 3)))
@@ -47,17 +45,19 @@ def convert_frame(frame: np.ndarray, shape: FrameShape | None) -> np.ndarray:
             f"A frame must be uint8 RGB (height, width, 3) or grey (height, width); got {frame.dtype} {frame.shape}."
         )
     size, colour = target_of(shape, frame.shape[:2])
-    return fit(np.ascontiguousarray(frame), size, colour, bgr=False)
+    return fit(np.ascontiguousarray(frame), size, colour, levels, bgr=False)
 
 
 def target_of(shape: FrameShape | None, own_size: tuple[int, int]) -> tuple[tuple[int, int], bool]:
     return (own_size, True) if shape is None else ((shape.height, shape.width), shape.colour)
 
 
-def fit(frame: np.ndarray, size: tuple[int, int], colour: bool, *, bgr: bool) -> np.ndarray:
+def fit(frame: np.ndarray, size: tuple[int, int], colour: bool, levels: Levels | None, *, bgr: bool) -> np.ndarray:
     """The one conversion behind `convert_frame` and `Clip.read`. The result never shares memory with `frame`."""
     source = frame
-    if frame.dtype == np.uint16:
+    if frame.dtype == np.uint16 and levels:
+        frame = cv2.convertScaleAbs(np.maximum(frame, levels[0]) - levels[0], alpha=255 / (levels[1] - levels[0]))
+    elif frame.dtype == np.uint16:
         frame = (frame >> 8).astype(np.uint8)
     has_colour = frame.ndim == 3 and frame.shape[2] == 3
     if has_colour and not colour:

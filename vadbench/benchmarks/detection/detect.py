@@ -1,20 +1,21 @@
 """`detect`: the events in a user's videos."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from vadbench.benchmarks.data.clips import Clip, find_clips
-from vadbench.benchmarks.detection.camera import Camera, Timing, check_rate
+from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.levels import set_levels
+from vadbench.benchmarks.data.pacing import Pacing
+from vadbench.benchmarks.detection.camera import Camera, check_rate
+from vadbench.benchmarks.detection.inputs import Paths, open_inputs, set_rates
 from vadbench.benchmarks.detection.model import Model, model_from_footage, model_from_run
-from vadbench.benchmarks.detection.scan import Detection, scan, scored_length
+from vadbench.benchmarks.detection.scan import Detection, scan
 from vadbench.benchmarks.devices import choose_device
 from vadbench.errors import UserError
-from vadbench.files import slug
+from vadbench.files import require_writable, slug
 from vadbench.progress import log
-
-Paths = str | Path | Sequence[str | Path]
 
 
 def detect(
@@ -29,9 +30,16 @@ def detect(
 ) -> list[Detection]:
     """Find events in videos or folders of frames, with flow_bank fitted on `normal` or the method of a `run` folder.
 
-    Each video gets a new folder under `out`. `fps` is the rate of folders of frames; video files have their own.
+    Each video gets a new folder under `out`. One that cannot be scored has an `error`; if none can, that is raised.
+    `fps` is the rate of footage without timestamps, or of all footage if there is no such.
     """
-    return list(detections(videos, normal=normal, run=run, out=out, heatmap=heatmap, fps=fps, device=device))
+    found = list(detections(videos, normal=normal, run=run, out=out, heatmap=heatmap, fps=fps, device=device))
+    if all(each.error for each in found):
+        raise UserError("\n".join(str(each.error) for each in found))
+    for each in found:
+        if not each.is_whole:
+            log.warning("%s: %s", each.video, each.error or "; ".join([*map(str, each.gaps), *each.normal_gaps]))
+    return found
 
 
 def detections(
@@ -44,47 +52,41 @@ def detections(
     fps: float | None,
     device: str | None,
 ) -> Iterator[Detection]:
-    """Like `detect`, one video at a time. All of them are checked before the first is scored."""
+    """Like `detect`, one video at a time. Those that cannot be scored come first, before any long work."""
     if bool(normal) == bool(run):
         raise UserError("Give either --normal with footage of an ordinary day, or --run with a run folder.")
     check_rate(fps)
     place, out = choose_device(device), Path(out)
-    clips = _open(videos, out)
-    if not clips:
+    clips, unreadable = open_inputs(videos, out)
+    normal_clips, normal_errors = open_inputs(normal or [], out)
+    if not clips and not unreadable:
         raise UserError("Give at least one video or folder of frames.")
-    if run:
-        model = model_from_run(run, place)
-    else:
-        normal_clips = _apart_from(_open(normal or [], out), clips)
-        rates = {rate for clip in normal_clips if (rate := clip.fps or fps)}
-        camera = Camera(sorted(rates), sorted({clip.size for clip in normal_clips}))
-        camera.require_one_rate()
-        for clip in clips:  # Now, so that a mismatch does not cost a fit.
-            camera.require_proportions(clip.size, str(clip.path))
-            camera.timing(clip.fps or fps, str(clip.path), converts_speeds=True)
+    set_rates([*clips, *normal_clips], fps)
+    model = model_from_run(run, place) if run else None
+    if model:
+        model.require_baseline()
+    elif not normal_clips:
+        raise UserError("\n".join(normal_errors.values()))
+    normal_clips = _apart_from(normal_clips, clips)
+    camera = model.camera if model else Camera.of(normal_clips)
+    refused = {clip.path: cause for clip in clips if (cause := _refusal(clip, camera, model))}
+    if len(refused) == len(clips) and not unreadable:
+        raise UserError("\n".join(refused.values()))
+    yield from (Detection(path, error=cause) for path, cause in (unreadable | refused).items())
+    if len(refused) == len(clips):
+        return
+    require_writable(out)
+    if model is None:
         log.info("Learning what is normal from %d frames.", sum(clip.length for clip in normal_clips))
+        for clip in normal_clips:
+            set_levels(clip, camera.levels)
         model = model_from_footage(normal_clips, camera, place)
-    model.require_baseline()
-    timings = [_timing(model, clip, clip.fps or fps) for clip in clips]
-    for clip, timing in zip(clips, timings, strict=True):
+        model.require_baseline()
+    normal_gaps = [*normal_errors.values(), *(f"{clip.path}: {gap}" for clip in normal_clips for gap in clip.gaps)]
+    for clip in (clip for clip in clips if clip.path not in refused):
         with _new_folder(out, clip.name) as folder:
-            found = scan(model, clip, clip.fps or fps, timing, folder, heatmap=heatmap)
-        if found.unfamiliar_view:
-            log.warning(
-                "%.0f%% of %s does not look like the normal footage's view, and its threshold does not hold there. "
-                "If the camera has moved, record normal footage again.",
-                100 * found.unfamiliar_view,
-                clip.path,
-            )
+            found = scan(model, clip, folder, normal_gaps, heatmap=heatmap)
         yield found
-
-
-def _open(given: Paths, out: Path) -> list[Clip]:
-    paths = [Path(path) for path in ([given] if isinstance(given, str | Path) else given)]
-    for path in paths:
-        if out.resolve().is_relative_to(path.resolve()):
-            raise UserError(f"The results would go to {out}, inside the footage at {path}. Choose another --out.")
-    return [clip for path in paths for clip in find_clips(path)]
 
 
 def _apart_from(normal: list[Clip], tested: list[Clip]) -> list[Clip]:
@@ -95,31 +97,36 @@ def _apart_from(normal: list[Clip], tested: list[Clip]) -> list[Clip]:
             log.info("%s is under test, so it is left out of the normal footage.", clip.path)
         else:
             kept.append(clip)
-    if not kept:
+    if normal and not kept:
         raise UserError("The normal footage is the video under test. Give --normal another recording of the same view.")
     return kept
 
 
-def _timing(model: Model, clip: Clip, fps: float | None) -> Timing:
-    model.camera.require_proportions(clip.size, str(clip.path))
-    timing, window = model.timing(fps, str(clip.path)), model.engine.method.window
-    if scored_length(clip, timing) < window:
-        needed = (window - 1) * timing.step + 1
-        raise UserError(f"{clip.path} has {clip.length} frames, and {model.name} needs at least {needed}.")
-    if bool(fps) != bool(model.camera.rates):
-        log.warning("Folders of frames have no frame rate; %s is taken to match the normal footage's.", clip.path)
-    elif timing != Timing():
-        message = "%s has another frame rate than the normal footage: scoring 1 frame in %d, with speeds times %.2f."
-        log.info(message, clip.path, timing.step, timing.pace)
-    return timing
+def _refusal(clip: Clip, camera: Camera, model: Model | None) -> str | None:
+    """Why a clip cannot be compared with the normal footage. Without a model, it is flow_bank that will score it."""
+    pacing = model.pacing(clip.fps) if model else Pacing(camera.rate_for(clip.fps), converts=True)
+    window = model.engine.method.window if model else 2
+    try:
+        camera.adopt(clip)
+        pacing.require_rate(clip.fps, clip.path)
+    except UserError as error:
+        return str(error)
+    needed = (window - 1) * pacing.stride(clip.fps) + 1
+    if clip.length < needed:
+        return f"{clip.path} has {clip.length} frames, and the method needs at least {needed}."
+    if bool(clip.fps) != bool(camera.rates):
+        log.info("Footage with no frame rate is taken to have the other's: %s. --fps gives it one.", clip.path)
+    return None
 
 
 @contextmanager
 def _new_folder(out: Path, name: str) -> Iterator[Path]:
     """A folder that did not exist, so that nothing is overwritten. It goes again if nothing was put in it."""
+    *above, own = map(slug, name.split("/"))
+    out = out.joinpath(*above)
     out.mkdir(parents=True, exist_ok=True)
     for number in count(1):
-        folder = out / (slug(name) if number == 1 else f"{slug(name)}-{number}")
+        folder = out / (own if number == 1 else f"{own}-{number}")
         with suppress(FileExistsError):
             folder.mkdir()
             break

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.gaps import span_seconds
 from vadbench.benchmarks.detection.baseline import SUSTAINED_FRAMES, Baseline
 from vadbench.benchmarks.detection.heat import Box, hottest_box
 from vadbench.benchmarks.detection.model import Reading
 
 # An object that is hidden for no longer than this is one event.
-GAP_SECONDS, GAP_FRAMES = 1.0, 10
+LULL_SECONDS, LULL_READINGS = 1.0, 10
+VIEW_CUE = "view"
 PICTURED_EVENTS = 3
 
 
@@ -30,6 +33,22 @@ class Event:
     where: str | None
 
 
+class Alarm:
+    """On while readings have been unusual for long enough."""
+
+    def __init__(self, threshold: float) -> None:
+        self._threshold, self._run = threshold, 0
+
+    def add(self, reading: Reading) -> bool:
+        """Whether this reading is unusual. In a view that is not known, no score can say that all is well."""
+        self._run = self._run + 1 if reading.score > self._threshold or reading.unfamiliar else 0
+        return self._run > 0
+
+    @property
+    def is_on(self) -> bool:
+        return self._run >= SUSTAINED_FRAMES
+
+
 @dataclass
 class _Candidate:
     start: int
@@ -37,55 +56,59 @@ class _Candidate:
     peak_frame: int
     peak: Reading
     sustained: bool = False
+    unfamiliar: int = 0  # Its readings from an unknown view, less its others.
 
 
 class EventFinder:
-    """Keeps the event in progress and the error maps of the few strongest, so its memory stays level."""
+    """Keeps the event in progress and the error maps of the few strongest, so its memory does not grow."""
 
-    def __init__(self, baseline: Baseline, size: tuple[int, int], fps: float | None, step: int) -> None:
-        self._baseline, self._size, self._fps = baseline, size, fps
-        self._gap = max(GAP_FRAMES * step, GAP_SECONDS * (fps or 0))
+    def __init__(self, baseline: Baseline, clip: Clip, readings_a_second: float | None) -> None:
+        self._baseline, self._clip, self._alarm = baseline, clip, Alarm(baseline.score.threshold)
+        self._longest_lull = max(LULL_READINGS, LULL_SECONDS * (readings_a_second or 0))
         self._open: _Candidate | None = None
-        self._run = 0
+        self._lull = 0
         self.events: list[Event] = []
         self.strongest: list[tuple[Event, np.ndarray | None]] = []
 
     def add(self, frames: range, scored_frame: int, reading: Reading) -> None:
-        """Take the next reading, which stands for `frames`."""
-        if reading.score <= self._baseline.score.threshold:
-            self._run = 0
-            if self._open and (not self._open.sustained or frames[-1] - self._open.end > self._gap):
+        """Take the next reading, which stands for `frames`. What was not recorded or not read ends no event."""
+        if not self._alarm.add(reading):
+            self._lull += 1
+            if self._open and (not self._open.sustained or self._lull > self._longest_lull):
                 self.close()
             return
-        self._run += 1
         current = self._open = self._open or _Candidate(frames[0], frames[-1], scored_frame, reading)
-        current.end = frames[-1]
-        current.sustained |= self._run >= SUSTAINED_FRAMES
+        self._lull, current.end = 0, frames[-1]
+        current.sustained |= self._alarm.is_on
+        current.unfamiliar += 1 if reading.unfamiliar else -1
         if reading.score > current.peak.score:
             current.peak_frame, current.peak = scored_frame, reading
+
+    def so_far(self) -> list[Event]:
+        """The events, with the one in progress."""
+        return [*self.events, self._event(self._open)] if self._open and self._open.sustained else list(self.events)
 
     def close(self) -> None:
         """End the event in progress, if there is one."""
         found, self._open = self._open, None
-        if found is None or not found.sustained:
-            return
-        peak = found.peak
-        box = None if peak.error_map is None else hottest_box(peak.error_map, self._size)
-        event = Event(
+        if found and found.sustained:
+            self.events.append(event := self._event(found))
+            ranked = sorted([*self.strongest, (event, found.peak.error_map)], key=lambda pair: -pair[0].peak_score)
+            self.strongest = ranked[:PICTURED_EVENTS]
+
+    def _event(self, found: _Candidate) -> Event:
+        peak, size, is_view = found.peak, self._clip.size, found.unfamiliar > 0
+        box = None if peak.error_map is None or is_view else hottest_box(peak.error_map, size)
+        start_seconds, end_seconds = span_seconds(self._clip, found.start, found.end)
+        return Event(
             start_frame=found.start,
             end_frame=found.end,
             peak_frame=found.peak_frame,
-            start_seconds=self._seconds(found.start),
-            end_seconds=self._seconds(found.end + 1),
-            peak_seconds=self._seconds(found.peak_frame),
+            start_seconds=start_seconds,
+            end_seconds=end_seconds,
+            peak_seconds=span_seconds(self._clip, found.peak_frame, found.peak_frame)[0],
             peak_score=peak.score,
-            cue=self._baseline.leading_cue(peak.cues),
+            cue=VIEW_CUE if is_view else self._baseline.leading_cue(peak.cues),
             box=box,
-            where=box.in_words(self._size) if box else None,
+            where=box.in_words(size) if box else None,
         )
-        self.events.append(event)
-        ranked = sorted([*self.strongest, (event, peak.error_map)], key=lambda pair: -pair[0].peak_score)
-        self.strongest = ranked[:PICTURED_EVENTS]
-
-    def _seconds(self, frame: int) -> float | None:
-        return round(frame / self._fps, 3) if self._fps else None

@@ -1,58 +1,48 @@
-"""The video with its heat map, as VP8 in WebM: OpenCV's wheels have no H.264 encoder, and browsers play this."""
+"""The video with its heat map, as VP8 in WebM, which browsers play. It keeps the times of its source."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
+import numpy as np
 
 from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.detection.baseline import Levels
 from vadbench.benchmarks.detection.heat import display_shape, overlay
 from vadbench.benchmarks.detection.model import Reading
-from vadbench.errors import UserError
 from vadbench.files import atomic
 
 FALLBACK_FPS = 10
-ALARM_COLOUR = (60, 50, 220)  # BGR
-STDERR = 2
+ALARM_COLOUR = (220, 50, 60)
+MILLISECOND = Fraction(1, 1000)
+ENCODING = {"deadline": "realtime", "cpu-used": "8", "crf": "10", "b": "2M"}
 
 
 @contextmanager
-def heat_video(path: Path, clip: Clip, fps: float | None, levels: Levels) -> Iterator[Callable[[Reading], None]]:
+def heat_video(path: Path, clip: Clip, levels: Levels) -> Iterator[Callable[[Reading], None]]:
     """Yield a function that writes the clip's next frame, given its reading."""
     shape = display_shape(clip.size)
-    frames = clip.read(shape)
+    times = np.arange(clip.length) / FALLBACK_FPS if clip.times is None else clip.times
+    counts = np.arange(clip.length)  # No two frames may share a millisecond.
+    frames = zip(clip.read(shape), counts + np.maximum.accumulate((1000 * times).round() - counts), strict=True)
 
     def write(reading: Reading) -> None:
+        frame, milliseconds = next(frames)
         # Colour fades in from half way to the threshold, so that ordinary frames stay clear.
-        strength = 2 * levels.position(reading.score) - 1
-        picture = cv2.cvtColor(overlay(next(frames), reading.error_map, strength), cv2.COLOR_RGB2BGR)
+        pixels = overlay(frame, reading.error_map, 2 * levels.position(reading.score) - 1)
         if reading.score > levels.threshold:
-            cv2.rectangle(picture, (0, 0), (shape.width - 1, shape.height - 1), ALARM_COLOUR, 6)
-        writer.write(picture)
+            cv2.rectangle(pixels, (0, 0), (shape.width - 1, shape.height - 1), ALARM_COLOUR, 6)
+        picture = av.VideoFrame.from_ndarray(pixels, "rgb24")
+        picture.pts, picture.time_base = int(milliseconds), MILLISECOND
+        container.mux(stream.encode(picture))
 
-    with atomic(path) as scratch:
-        with _silenced():
-            codec, size = cv2.VideoWriter.fourcc(*"VP80"), (shape.width, shape.height)
-            writer = cv2.VideoWriter(str(scratch.absolute()), cv2.CAP_FFMPEG, codec, fps or FALLBACK_FPS, size)
-        if not writer.isOpened():
-            raise UserError(f"OpenCV cannot write VP8 video to {path}. Install opencv-python-headless from PyPI.")
-        try:
-            yield write
-        finally:
-            writer.release()
-
-
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """OpenCV prints that WebM does not support the codec's tag, past its own logger. The file is sound."""
-    saved = os.dup(STDERR)
-    try:
-        with Path(os.devnull).open("wb") as nowhere:
-            os.dup2(nowhere.fileno(), STDERR)
-        yield
-    finally:
-        os.dup2(saved, STDERR)
-        os.close(saved)
+    with atomic(path) as scratch, scratch.open("wb") as file, av.open(file, "w", "webm") as container:
+        rate = Fraction(clip.fps or FALLBACK_FPS).limit_denominator(1001)
+        stream = container.add_stream("libvpx", rate, ENCODING)
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height, stream.codec_context.time_base = shape.width, shape.height, MILLISECOND
+        yield write
+        container.mux(stream.encode(None))

@@ -8,11 +8,12 @@ import numpy as np
 import torch
 
 from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.pacing import Pacing
 from vadbench.benchmarks.detection.baseline import Baseline, baseline_of
-from vadbench.benchmarks.detection.camera import Camera, Timing
+from vadbench.benchmarks.detection.camera import Camera
 from vadbench.benchmarks.evaluation.scorefile import ClipScores
 from vadbench.benchmarks.runs.folder import RunFolder
-from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.scoring.engine import Engine, pacing_of
 from vadbench.benchmarks.scoring.tuned import tuned_engine
 from vadbench.benchmarks.training.trainer import train
 from vadbench.errors import UserError
@@ -36,6 +37,7 @@ class Reading:
     score: float
     cues: dict[str, float]
     error_map: np.ndarray | None  # (h, w), covering the whole frame.
+    unfamiliar: bool = False  # Whether it shows a view that the normal footage did not.
 
 
 @dataclass(frozen=True)
@@ -53,17 +55,8 @@ class Model:
             )
         return self.baseline
 
-    def timing(self, fps: float | None, name: str) -> Timing:
-        return self.camera.timing(fps, name, converts_speeds=isinstance(self.engine.method, RatioMethod))
-
-    def start_clip(self, length: int | None, timing: Timing) -> None:
-        self.engine.start_clip(length)
-        if isinstance(self.engine.method, RatioMethod):
-            self.engine.method.pace = timing.pace
-
-    @property
-    def unfamiliar_frames(self) -> int:
-        return self.engine.method.unfamiliar_frames if isinstance(self.engine.method, RatioMethod) else 0
+    def pacing(self, fps: float | None) -> Pacing:
+        return pacing_of(self.engine.method, self.camera.rate_for(fps))
 
     def readings(self, scores: Scores) -> list[Reading]:
         names = self.engine.method.cues
@@ -71,9 +64,10 @@ class Model:
         if not table.isfinite().all():
             raise UserError(f"{self.name} gave a score that is NaN or infinite. Train it again.")
         maps = [None] * len(table) if scores.error_map is None else list(scores.error_map.float().cpu().numpy())
+        views = scores.unfamiliar or [False] * len(table)
         return [
-            Reading(score, dict(zip(names, cues, strict=True)), error_map)
-            for (score, *cues), error_map in zip(table.tolist(), maps, strict=True)
+            Reading(score, dict(zip(names, cues, strict=True)), error_map, unfamiliar)
+            for (score, *cues), error_map, unfamiliar in zip(table.tolist(), maps, views, strict=True)
         ]
 
 
@@ -92,7 +86,10 @@ def model_from_footage(clips: Sequence[Clip], camera: Camera, device: torch.devi
             f"{FEWEST_NORMAL_FRAMES}; a few minutes of ordinary activity are better."
         )
     recipe = complete(load_recipe(DEFAULT_RECIPE, "", PROFILE, SETTINGS), PROFILE)
-    trained = train(recipe, clips, 0, device)
+    known = -1
+    # Damage shows only as frames are decoded. What was learned across it is learned again without it.
+    while known < (known := sum(len(clip.faults) for clip in clips)):
+        trained = train(recipe, clips, 0, device, rate=camera.rate_for(None))
     return _model(recipe, trained.method, device, camera, trained.normal_scores)
 
 

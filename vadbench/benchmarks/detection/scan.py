@@ -2,102 +2,139 @@
 
 import csv
 import json
-from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import asdict, dataclass
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass, field, replace
+from itertools import chain, islice, pairwise
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import numpy as np
 
 from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.gaps import Gap
+from vadbench.benchmarks.data.pacing import CUT, Plan
 from vadbench.benchmarks.data.spreadsheet import as_text_cell
-from vadbench.benchmarks.detection.camera import Timing
 from vadbench.benchmarks.detection.events import Event, EventFinder
 from vadbench.benchmarks.detection.heat_video import heat_video
 from vadbench.benchmarks.detection.model import Model, Reading
 from vadbench.benchmarks.detection.timeline import draw_timeline
 from vadbench.benchmarks.evaluation.scorefile import SCORE
+from vadbench.benchmarks.scoring.engine import steps_of
 from vadbench.benchmarks.threads import one_ahead
-from vadbench.files import atomic, write_text
+from vadbench.errors import UserError
+from vadbench.files import write_text
 from vadbench.progress import progress
 
 FRAMES_READ_AHEAD = 16
+SECONDS_BETWEEN_SAVES = 5
+EVENTS_FILE, SCORES_FILE = "events.json", "scores.csv"
+UNFINISHED = "unfinished-"
 
 
 @dataclass(frozen=True)
 class Detection:
-    """What was found in one video, and the files that hold it."""
+    """What was found in one video, and the files that hold it. With an `error`, it was not scored to its end."""
 
     video: Path
-    frames: int
-    fps: float | None
-    method: str
-    threshold: float
-    events: list[Event]
+    frames: int = 0
+    fps: float | None = None
+    method: str = ""
+    threshold: float | None = None
+    events: list[Event] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
+    error: str | None = None
+    # What could not be read of the normal footage, in words.
+    normal_gaps: list[str] = field(default_factory=list)
     # The share of frames that did not look like any view in the normal footage.
-    unfamiliar_view: float
-    scores: Path
-    timeline: Path
-    heatmap: Path | None
+    unfamiliar_view: float = 0.0
+    scores: Path | None = None
+    timeline: Path | None = None
+    heatmap: Path | None = None
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.gaps or self.error or self.normal_gaps)
 
     def as_json(self) -> dict[str, Any]:
         return {name: str(value) if isinstance(value, Path) else value for name, value in asdict(self).items()}
 
+    def save(self, path: Path) -> None:
+        write_text(path, json.dumps(self.as_json(), indent=2) + "\n")
 
-def scored_length(clip: Clip, timing: Timing) -> int:
-    return len(range(0, clip.length, timing.step))
 
+def scan(model: Model, clip: Clip, folder: Path, normal_gaps: Sequence[str], *, heatmap: bool) -> Detection:
+    """Until the video's end is reached, the scores and events so far are in files named `unfinished-`."""
+    baseline, pacing = model.require_baseline(), model.pacing(clip.fps)
+    plan = _plan(model, clip)
+    finder = EventFinder(baseline, clip, clip.fps and min(clip.fps, pacing.rate or clip.fps))
+    scores, readings, unfamiliar, done = np.full(clip.length, np.nan, np.float32), 0, 0, 0
+    scores_file, events_file = (folder / f"{UNFINISHED}{name}" for name in (SCORES_FILE, EVENTS_FILE))
+    timeline, video = folder / "timeline.png", folder / "heatmap.webm"
 
-def scan(model: Model, clip: Clip, fps: float | None, timing: Timing, folder: Path, *, heatmap: bool) -> Detection:
-    baseline = model.require_baseline()
-    finder, scores = EventFinder(baseline, clip.size, fps, timing.step), np.empty(clip.length, np.float32)
-    scores_file, timeline, video = folder / "scores.csv", folder / "timeline.png", folder / "heatmap.webm"
-    with ExitStack() as stack:
-        file = stack.enter_context(stack.enter_context(atomic(scores_file)).open("w", encoding="utf-8", newline=""))
-        write_frame = stack.enter_context(heat_video(video, clip, fps, baseline.score)) if heatmap else None
-        advance = stack.enter_context(progress(f"Scoring {clip.name}", clip.length))
-        csv.writer(file, lineterminator="\n").writerow(["clip", "frame", SCORE, *model.engine.method.cues])
-        # A name is always quoted, since a spreadsheet may split on a semicolon in it.
-        rows, name = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC), as_text_cell(clip.name)
-        for frames, scored_frame, reading in _readings(model, clip, timing):
-            finder.add(frames, scored_frame, reading)
-            scores[frames.start : frames.stop] = reading.score
-            values = [float(f"{value:.9g}") for value in (reading.score, *reading.cues.values())]
-            for frame in frames:
-                rows.writerow([name, frame, *values])
-                if write_frame:
-                    write_frame(reading)
-            advance(len(frames))
+    def so_far(error: str | None) -> Detection:
+        facts = clip.path, clip.length, clip.fps, model.name, baseline.score.threshold, finder.so_far(), clip.gaps
+        return Detection(*facts, error, list(normal_gaps), round(unfamiliar / max(1, readings), 3), scores_file)
+
+    try:
+        with ExitStack() as stack:
+            write_frame = stack.enter_context(heat_video(video, clip, baseline.score)) if heatmap else None
+            advance = stack.enter_context(progress(f"Scoring {clip.name}", clip.length))
+            file = stack.enter_context(scores_file.open("w", encoding="utf-8", newline=""))
+            csv.writer(file, lineterminator="\n").writerow(["clip", "frame", SCORE, *model.engine.method.cues])
+            # A name is always quoted, since a spreadsheet may split on a semicolon in it.
+            rows, name = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC), as_text_cell(clip.name)
+            next_save = monotonic() + SECONDS_BETWEEN_SAVES
+            for seen, frame, stop, reading in _readings(model, clip, plan):
+                finder.add(seen, frame, reading)
+                scores[seen.start : seen.stop] = reading.score
+                values = [float(f"{value:.9g}") for value in (reading.score, *reading.cues.values())]
+                for number in range(done, stop):
+                    rows.writerow([name, number, *values])
+                    if write_frame:
+                        write_frame(reading)
+                advance(stop - done)
+                readings, unfamiliar, done = readings + 1, unfamiliar + reading.unfamiliar, stop
+                if monotonic() > next_save:
+                    file.flush()
+                    so_far(f"The scan was stopped after frame {done - 1}.").save(events_file)
+                    next_save = monotonic() + SECONDS_BETWEEN_SAVES
+            if not readings:
+                raise UserError(f"{clip.path} has no {model.engine.method.window} frames in a row that can be read.")
+    except BaseException as error:
+        stopped = so_far(f"The scan stopped after {done} frames. {error}".strip())
+        with suppress(OSError):
+            stopped.save(events_file)
+        if isinstance(error, UserError):
+            return stopped
+        if isinstance(error, OSError) and error.filename is None:
+            error.filename = str(scores_file)
+        raise
     finder.close()
-    draw_timeline(timeline, clip, fps, scores, baseline.score.threshold, finder)
-    windows = scored_length(clip, timing) - model.engine.method.window + 1
-    detection = Detection(
-        video=clip.path,
-        frames=clip.length,
-        fps=fps,
-        method=model.name,
-        threshold=baseline.score.threshold,
-        events=finder.events,
-        unfamiliar_view=round(model.unfamiliar_frames / windows, 3),
-        scores=scores_file,
-        timeline=timeline,
-        heatmap=video if heatmap else None,
-    )
-    write_text(folder / "events.json", json.dumps(detection.as_json(), indent=2) + "\n")
+    whole = scores_file.replace(folder / SCORES_FILE)
+    detection = replace(so_far(None), scores=whole, timeline=timeline, heatmap=video if heatmap else None)
+    detection.save(folder / EVENTS_FILE)
+    events_file.unlink(missing_ok=True)
+    draw_timeline(timeline, clip, scores, baseline.score.threshold, finder)
     return detection
 
 
-def _readings(model: Model, clip: Clip, timing: Timing) -> Iterator[tuple[range, int, Reading]]:
-    """Each reading, the frames that it stands for, and the one it is of. Together they cover the clip."""
-    engine, length = model.engine, scored_length(clip, timing)
-    model.start_clip(length, timing)
-    source = islice(clip.read(engine.method.shape), 0, None, timing.step)
+def _plan(model: Model, clip: Clip) -> Plan:
+    plan = model.pacing(clip.fps).plan(clip)
+    for frame in plan.unscored(model.engine.method.window):
+        clip.faults.setdefault(frame, "rate")
+    return plan
+
+
+def _readings(model: Model, clip: Clip, plan: Plan) -> Iterator[tuple[range, int, int, Reading]]:
+    """Each reading, after the frames that it stands for, the one that it is of, and the next reading's frame."""
+    source, cuts = clip.pick(model.engine.method.shape, plan.frames.tolist()), set(plan.frames[plan.paces == CUT])
     bundles = one_ahead(iter(lambda: list(islice(source, FRAMES_READ_AHEAD)), []))
-    covered, last = 0, length - 1 - engine.method.lookahead
-    for first, scores in engine.stream(frame for bundle in bundles for frame in bundle):
-        for index, reading in enumerate(model.readings(scores), first):
-            stop = clip.length if index == last else (index + 1) * timing.step
-            yield range(covered, stop), index * timing.step, reading
-            covered = stop
+    batches = model.engine.stream(steps_of(clip, plan, chain.from_iterable(bundles)), len(plan.frames))
+    scored = (pair for frames, scores in batches for pair in zip(frames, model.readings(scores), strict=True))
+    for index, ((frame, reading), (following, _)) in enumerate(pairwise(chain(scored, [(clip.length, None)]))):
+        assert reading is not None
+        start = 0 if index == 0 and cuts.isdisjoint(range(1, frame + 1)) and 0 not in clip.faults else frame
+        ends = (each for each in range(frame + 1, following) if each in cuts or clip.faults.get(each) == "unreadable")
+        yield range(start, next(ends, following)), frame, following, reading

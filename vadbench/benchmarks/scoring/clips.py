@@ -1,19 +1,20 @@
 """Scores for every frame of a test set. The method is given frames alone."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from torch import Tensor
 from torch.nn import functional as F
 
 from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.pacing import Pacing, Shot
 from vadbench.benchmarks.evaluation.pixel import PixelMeter
 from vadbench.benchmarks.evaluation.scorefile import ClipScores
 from vadbench.benchmarks.frames import decoded
-from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.scoring.engine import Engine, ScoredFrames, steps_of
 from vadbench.benchmarks.training.few_shot import Adapter
 from vadbench.progress import progress
-from vadbench.registry.method import Scores
 
 # Pixel-level figures take maps on this grid, averaged over this many cells a side. Raw errors lie on a few edge
 # pixels, so no method would ever cover 40% of an object before it flags some normal pixel.
@@ -22,28 +23,37 @@ REGION = 5
 
 
 def score_clips(
-    engine: Engine, clips: Sequence[Clip], *, adapter: Adapter | None = None, pixels: PixelMeter | None = None
+    engine: Engine,
+    clips: Sequence[Clip],
+    pacing: Pacing,
+    *,
+    adapter: Adapter | None = None,
+    pixels: PixelMeter | None = None,
 ) -> ClipScores:
+    """A frame that no window scores takes the score before it, and the first ones the first score."""
     scores = {}
-    with progress("Scoring", sum(clip.length - engine.method.window + 1 for clip in clips)) as advance:
-        for clip in clips:
-            frames = decoded(clip, engine.method.shape)
-            engine.start_clip(clip.length)
-            if adapter:
-                adapter.adapt(frames)
-            batches = _watched(engine.stream(frames.rows()), clip.name, advance, pixels)
-            scores[clip.name] = engine.every_frame(engine.collect(batches, clip.length, clip.name))
+    plans = [pacing.plan(clip) for clip in clips]
+    with progress("Scoring", sum(len(plan.frames) - engine.method.window + 1 for plan in plans)) as advance:
+        for clip, plan in zip(clips, plans, strict=True):
+            frames = decoded(Shot(clip, *plan), engine.method.shape)
+            adapt = partial(adapter.adapt, frames) if adapter else lambda: None
+            batches = engine.stream(steps_of(clip, plan, frames.rows()), len(plan.frames), adapt)
+            scored, columns = engine.collect(_watched(batches, clip.name, advance, pixels), clip.name)
+            clip.require_aligned()
+            latest = (np.searchsorted(scored, np.arange(clip.length), "right") - 1).clip(min=0)
+            scores[clip.name] = {name: values[latest] for name, values in columns.items()}
     return scores
 
 
 def _watched(
-    batches: Iterable[tuple[int, Scores]], clip: str, advance: Callable[[int], None], pixels: PixelMeter | None
-) -> Iterator[tuple[int, Scores]]:
-    for frame, scores in batches:
+    batches: Iterable[ScoredFrames], clip: str, advance: Callable[[int], None], pixels: PixelMeter | None
+) -> Iterator[ScoredFrames]:
+    for frames, scores in batches:
         if pixels and scores.error_map is not None:
-            pixels.add(clip, frame, _regions(scores.error_map))
-        advance(len(scores.score))
-        yield frame, scores
+            for frame, error_map in zip(frames, _regions(scores.error_map), strict=True):
+                pixels.add(clip, frame, error_map[None])
+        advance(len(frames))
+        yield frames, scores
 
 
 def _regions(error_maps: Tensor) -> np.ndarray:

@@ -1,14 +1,17 @@
 """Feeds a clip's frames to a method, in batches and in level memory."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count, repeat
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.pacing import CUT, Pacing, Plan
 from vadbench.benchmarks.devices import autocast, scoring_precision
 from vadbench.errors import UserError
+from vadbench.registry.bank_parts import RatioMethod
 from vadbench.registry.method import Method, Scores
 from vadbench.registry.schema import Scoring
 
@@ -16,6 +19,8 @@ from vadbench.registry.schema import Scoring
 CPU_BATCH, LARGEST_GPU_BATCH = 2, 64
 
 Columns = dict[str, np.ndarray]
+Step = tuple[int, float, np.ndarray]  # A frame's number, pace and pixels.
+ScoredFrames = tuple[Sequence[int], Scores]
 
 
 class Engine:
@@ -34,40 +39,73 @@ class Engine:
         for part in self._parts:
             part.start_clip(length)
 
-    def score(self, frames: np.ndarray) -> Scores:
+    def score(self, frames: np.ndarray, pace: float = 1.0) -> Scores:
         """The clip's next windows, from uint8 (n + window - 1, H, W, C)."""
+        if isinstance(self.method, RatioMethod):
+            self.method.pace = pace
         with torch.no_grad(), autocast(self.device, self.precision):
             return self.run(torch.from_numpy(frames).to(self.device, non_blocking=True))
 
-    def stream(self, frames: Iterable[np.ndarray]) -> Iterator[tuple[int, Scores]]:
-        """Each batch's first scored frame and its scores. Call `start_clip` first."""
-        source, position = iter(frames), self.first_scored
-        held = list(islice(source, self.method.window - 1))
-        while new := list(islice(source, self.batch)):
-            held += new
-            yield position, self.score(np.stack(held))
-            held, position = held[len(new) :], position + len(new)
+    def stream(
+        self, steps: Iterable[Step], length: int | None, on_start: Callable[[], None] = lambda: None
+    ) -> Iterator[ScoredFrames]:
+        """Score a clip, starting afresh at each cut. A frame that is in no whole window gets no score."""
+        window, first = self.method.window, self.first_scored
+        held: list[Step] = []
+
+        def flush() -> Iterator[ScoredFrames]:
+            if (windows := len(held) - window + 1) > 0:
+                numbers, paces, frames = zip(*held, strict=True)
+                yield numbers[first : first + windows], self.score(np.stack(frames), paces[-1] or 1.0)
+                del held[:windows]
+
+        previous = None
+        for step in steps:
+            pace = step[1]
+            if previous is None or (pace == CUT and self.method.reads != "nothing"):
+                yield from flush()
+                held.clear()
+                self.start_clip(length)
+                on_start()
+            elif pace != previous:
+                yield from flush()
+            held.append(step)
+            previous = pace or 1.0
+            if len(held) - window + 1 == self.batch:
+                yield from flush()
+        yield from flush()
 
     def score_windows(self, frames: Iterable[np.ndarray], length: int, name: str) -> Columns:
-        """The score and the cues of each window of a clip."""
-        self.start_clip(length)
-        return self.collect(self.stream(frames), length, name)
+        """The score and the cues of each window of frames at the normal rate."""
+        return self.collect(self.stream(zip(count(), repeat(1.0), frames), length), name)[1]
 
-    def collect(self, batches: Iterable[tuple[int, Scores]], length: int, name: str) -> Columns:
-        names = ["score", *self.method.cues]
-        # Filled on the device and read once, so that no batch waits for the host.
-        table = torch.full((len(names), length - self.method.window + 1), torch.nan, device=self.device)
-        for frame, scores in batches:
-            start = frame - self.first_scored
+    def collect(self, batches: Iterable[ScoredFrames], name: str) -> tuple[np.ndarray, Columns]:
+        """The frames that got a score, and the score and the cues of each."""
+        frames: list[int] = []
+        # Kept on the device and read once, so that no batch waits for the host.
+        table = torch.empty((1 + len(self.method.cues), 1024), device=self.device)
+        for numbers, scores in batches:
+            while len(frames) + len(numbers) > table.shape[1]:
+                table = torch.cat([table, torch.empty_like(table)], 1)
             values = [scores.score, *(scores.cues[cue] for cue in self.method.cues)]
-            table[:, start : start + len(scores.score)] = torch.stack([column.float() for column in values])
-        columns = table.cpu().numpy()
+            table[:, len(frames) : len(frames) + len(numbers)] = torch.stack([column.float() for column in values])
+            frames += numbers
+        columns = table[:, : len(frames)].cpu().numpy()
         if not (finite := np.isfinite(columns).all(0)).all():
-            frame = self.first_scored + int(finite.argmin())
+            frame = frames[finite.argmin()]
             raise UserError(f"The method gave a score that is NaN or infinite: clip '{name}', frame {frame}.")
-        return dict(zip(names, columns, strict=True))
+        return np.array(frames, int), dict(zip(["score", *self.method.cues], columns, strict=True))
 
-    def every_frame(self, columns: Columns) -> Columns:
-        """Frames that no window scores take the nearest score."""
-        edges = self.first_scored, self.method.lookahead
-        return {name: np.pad(values, edges, mode="edge") for name, values in columns.items()}
+
+def pacing_of(method: Method, rate: float | None) -> Pacing:
+    return Pacing(rate if method.reads != "nothing" else None, converts=isinstance(method, RatioMethod))
+
+
+def steps_of(clip: Clip, plan: Plan, frames: Iterable[np.ndarray]) -> Iterator[Step]:
+    """The planned frames, of which `frames` gives the pixels. One that turns out to be lost makes a cut."""
+    is_cut = False
+    for number, pace, frame in zip(*(column.tolist() for column in plan), frames, strict=True):
+        is_lost = clip.faults.get(number) == "unreadable"
+        if not is_lost:
+            yield number, CUT if is_cut else pace, frame
+        is_cut = is_lost

@@ -43,9 +43,6 @@ def score(job: Job) -> Timing:
     engine.score(np.zeros((engine.batch + method.window - 1, *first.shape[1:]), np.uint8))
     started = now(job.device)
     cache.fill([array for _, array in arrays], "Decoding test frames")
-    scores = []
-    for clip, array in arrays:
-        engine.start_clip(clip.length)
-        scores.append(engine.collect(engine.stream(array.rows()), array.shape[0], clip.name)["score"])
+    scores = [engine.score_windows(array.rows(), clip.length, clip.name)["score"] for clip, array in arrays]
     timing = Timing(job.count, now(job.device) - started, peak_megabytes(job.device), started - began)
     return replace(timing, scores=np.concatenate(scores))

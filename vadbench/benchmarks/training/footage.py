@@ -26,9 +26,15 @@ class TrainingFootage:
     """Implements `Footage`. `arrays` hold each piece's frames, overlap included."""
 
     def __init__(
-        self, pieces: Sequence[Piece], arrays: Sequence[CachedArray], device: torch.device, crop: int | None = None
+        self,
+        pieces: Sequence[Piece],
+        arrays: Sequence[CachedArray],
+        device: torch.device,
+        crop: int | None = None,
+        paces: Sequence[np.ndarray] = (),
     ) -> None:
         self.pieces, self.device, self.crop = list(pieces), device, crop
+        self._paces = paces
         self.scenes = 1 + max(piece.scene for piece in pieces)
         self.frames = sum(map(len, pieces))
         self._undecoded = dict(zip(pieces, arrays, strict=True))
@@ -43,7 +49,8 @@ class TrainingFootage:
     def stretches(self, max_frames: int | None = None) -> Iterator[Stretch]:
         arrays = self._arrays
         for piece, frames in one_ahead((piece, arrays[piece].load()) for piece in spread(self.pieces, max_frames)):
-            yield Stretch(torch.from_numpy(frames[: len(piece)]), piece.clip, piece.scene)
+            paces = self._paces[piece.clip][piece.start : piece.stop].tolist()
+            yield Stretch(torch.from_numpy(frames[: len(piece)]), piece.clip, piece.scene, paces)
 
     @cached_property
     def _pool(self) -> list[Loaded]:

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.pacing import Shot, shots_of
 from vadbench.benchmarks.devices import place
 from vadbench.benchmarks.frames import decoded
-from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.scoring.engine import Engine, pacing_of
 from vadbench.benchmarks.stopwatch import Stopwatch
 from vadbench.benchmarks.training.footage import TrainingFootage
 from vadbench.benchmarks.training.loop import optimise
@@ -49,14 +50,16 @@ def fresh_method(recipe: Recipe, seed: int, device: torch.device) -> Method:
 
 
 def training_footage(
-    recipe: Recipe, clips: Sequence[Clip], method: Method, device: torch.device
-) -> tuple[TrainingFootage, list[Piece]]:
+    recipe: Recipe, clips: Sequence[Clip], method: Method, device: torch.device, rate: float | None = None
+) -> tuple[TrainingFootage, list[tuple[Shot, Piece]]]:
     """The footage to train on, and the pieces that are held out of it."""
     require_length(clips, method.span, f"training {recipe.name}")
     holdout = HOLDOUT if recipe.train.holdout is None else recipe.train.holdout
-    pieces, held_out = plan(clips, method.span, recipe.train.max_frames, holdout)
-    arrays = [decoded(clips[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in pieces]
-    return TrainingFootage(pieces, arrays, device, recipe.train.crop), held_out
+    shots = shots_of(clips, pacing_of(method, rate), method.span)
+    pieces, held_out = plan(shots, method.span, recipe.train.max_frames, holdout)
+    arrays = [decoded(shots[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in pieces]
+    footage = TrainingFootage(pieces, arrays, device, recipe.train.crop, [shot.paces for shot in shots])
+    return footage, [(shots[piece.clip], piece) for piece in held_out]
 
 
 def train(
@@ -65,13 +68,14 @@ def train(
     seed: int,
     device: torch.device,
     *,
+    rate: float | None = None,
     team: Team = Team(),  # noqa: B008
     checkpoint: Path | None = None,
     weights: Path | None = None,
 ) -> Trained:
     """Train a completed recipe, resuming from `checkpoint` if it exists. With `weights`, take those instead."""
     method = fresh_method(recipe, seed, device)
-    footage, held_out = training_footage(recipe, clips, method, device)
+    footage, held_out = training_footage(recipe, clips, method, device, rate)
 
     def save(state: TrainingState) -> None:
         if checkpoint and team.leads:
@@ -92,14 +96,11 @@ def train(
     with torch.no_grad():
         method.eval().calibrate(footage)
     engine = Engine(method, recipe.scoring, device)
-    normal_scores = {
-        f"{clips[piece.clip].name}:{piece.start}": engine.score_windows(
-            decoded(clips[piece.clip], recipe.frames, piece.start, piece.stop).rows(),
-            len(piece),
-            clips[piece.clip].name,
-        )
-        for piece in (held_out if team.leads else [])
-    }
+    normal_scores = {}
+    for shot, piece in held_out if team.leads else []:
+        frames = decoded(shot, recipe.frames, piece.start, piece.stop).rows()
+        steps = zip(range(len(piece)), shot.paces[piece.start : piece.stop].tolist(), frames, strict=True)
+        normal_scores[f"{shot.name}:{piece.start}"] = engine.collect(engine.stream(steps, len(piece)), shot.name)[1]
     return Trained(method, state, footage, normal_scores)
 
 

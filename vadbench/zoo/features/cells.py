@@ -1,5 +1,7 @@
 """From frames and their flow to cells, and averages along the paths of what moves."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 import torch
@@ -35,14 +37,14 @@ class CellMeter:
         self._latest: list[np.ndarray] = []
         self._recent_mismatch = 0.0
 
-    def measure(self, greys: np.ndarray, origins: np.ndarray, noise: float) -> Tensor:
-        """Momentum (2), moving share and grey level, (N, 4, h, w), of all but the first of N + 1 grey frames.
+    def measure(self, greys: np.ndarray, origins: np.ndarray, noise: float, paces: Sequence[float]) -> Tensor:
+        """Momentum (2), moving share, grey level and pace, (N, 5, h, w), of all but the first of N + 1 grey frames.
 
         `origins` (N, 2, H, W) points from each pixel to where it was a frame earlier. A pixel counts as moving if that
         explains more than `noise` grey levels of its change, which leaves out flicker and flow that is only a guess.
         """
         rows, columns = np.indices(greys.shape[1:], np.float32)
-        cells = np.empty((len(origins), 4, *self.grid), np.float32)
+        cells = np.empty((len(origins), 5, *self.grid), np.float32)
         before = greys[0].astype(np.float32)
         for index, (across, down) in enumerate(origins):
             now = greys[index + 1].astype(np.float32)
@@ -50,10 +52,11 @@ class CellMeter:
             change, unexplained = (cv2.blur(cv2.absdiff(now, earlier), (3, 3)) for earlier in (before, carried))
             # Flow across a cut is meaningless, and would look like great speed. The frame before stands in.
             if not self._is_cut(unexplained):
-                moving = (change - unexplained > noise).astype(np.float32)
+                moving = (change - unexplained > noise / paces[index]).astype(np.float32)
                 self._latest = [cell_means(each, self.grid) for each in (across * moving, down * moving, moving, now)]
+                self._latest.append(np.full(self.grid, paces[index]))
             cells[index], before = self._latest, now
-        return torch.from_numpy(cells * np.array([-1, -1, 1, 1 / 255], np.float32)[:, None, None])
+        return torch.from_numpy(cells * np.array([-1, -1, 1, 1 / 255, 1], np.float32)[:, None, None])
 
     def _is_cut(self, unexplained: np.ndarray) -> bool:
         """Whether far more pixels than lately have no origin. If that goes on, only its first frame is a cut."""
@@ -70,18 +73,18 @@ class Trail:
         self.share, self.cell = 1 / frames, cell
         self.mean: Tensor | None = None
 
-    def follow(self, measured: Tensor, momentum: Tensor, moving: Tensor) -> Tensor:
+    def follow(self, measured: Tensor, momentum: Tensor, moving: Tensor, paces: Sequence[float]) -> Tensor:
         """The means (N, c, h, w) after each of the clip's next frames."""
         rows, columns = measured.shape[-2:]
         steps = local_mean(momentum, 3, 3) / local_mean(moving, 3, 3).clamp(min=LEAST_MOVING_SHARE) / self.cell
         across = (torch.arange(columns, device=steps.device) - steps[:, 0]) * 2 / (columns - 1) - 1
         down = (torch.arange(rows, device=steps.device)[:, None] - steps[:, 1]) * 2 / (rows - 1) - 1
         means = []
-        for now, origins in zip(measured.split(1), torch.stack([across, down], -1).split(1), strict=True):
+        for now, origins, pace in zip(measured.split(1), torch.stack([across, down], -1).split(1), paces, strict=True):
             carried = F.grid_sample(
                 now if self.mean is None else self.mean, origins, padding_mode="border", align_corners=True
             )
             # Without the cut, values decay into denormal numbers, which a CPU is very slow with.
-            self.mean = F.hardshrink(carried + self.share * (now - carried), 1e-6)
+            self.mean = F.hardshrink(carried + min(1, self.share / pace) * (now - carried), 1e-6)
             means.append(self.mean)
         return torch.cat(means)

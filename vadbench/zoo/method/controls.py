@@ -36,6 +36,8 @@ class CopyLast(Method):
 class _Blind(Method):
     """Knows where it is in its clip."""
 
+    reads = "nothing"
+
     def start_clip(self, length: int | None) -> None:
         self.length, self.position = length, 0
 

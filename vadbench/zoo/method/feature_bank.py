@@ -116,7 +116,8 @@ class FeatureBank(RatioMethod):
             for stretch, view in zip(footage.stretches(), views, strict=True):
                 self.start_clip(None)
                 for start in range(0, len(stretch.frames) - 1, FIT_BATCH):
-                    cells = self._measure(stretch.frames[start : start + FIT_BATCH + 1].to(device))
+                    frames, paces = (each[start : start + FIT_BATCH + 1] for each in (stretch.frames, stretch.paces))
+                    cells = self._measure(frames.to(device), paces[1:])
                     # The running mean's first values are single, noisy measurements, and would widen the bank.
                     unsettled = max(0, min(round(self.trail_frames), len(stretch.frames) - 2) - start)
                     for cue, amounts in zip(self._cues, self._amounts(cells, view), strict=True):
@@ -128,15 +129,17 @@ class FeatureBank(RatioMethod):
 
     def score(self, frames: Tensor) -> Scores:
         with full_precision(frames):
-            cells = self._measure(frames)
-            runs = [(view, len(list(run))) for view, run in groupby(self.views.recognise(cells[:, 3:]))]
+            cells = self._measure(frames, [self.pace] * (len(frames) - 1))
+            runs = [(view, len(list(run))) for view, run in groupby(self.views.recognise(cells[:, 3:4]))]
             pieces = cells.split([length for _, length in runs])
             maps = torch.cat([self._cue_maps(piece, view) for piece, (view, _) in zip(pieces, runs, strict=True)], 1)
-            self.unfamiliar_frames += sum(length for view, length in runs if view == UNFAMILIAR)
+            unfamiliar = [view == UNFAMILIAR for view, length in runs for _ in range(length)]
+            self.unfamiliar_frames += sum(unfamiliar)
             weights = maps.new_tensor([cue.features.weight for cue in self._cues])
             together = (maps.square() * (weights / weights.sum())[:, None, None, None]).sum(0).sqrt()
             error_map = torch.maximum(together, ALONE * maps.amax(0))
-            return Scores(self.scorer(error_map), dict(zip(self.cues, map(self.scorer, maps), strict=True)), error_map)
+            cues = dict(zip(self.cues, map(self.scorer, maps), strict=True))
+            return Scores(self.scorer(error_map), cues, error_map, unfamiliar)
 
     def explain(self, frames: Tensor) -> dict[str, Tensor]:
         return {"motion": -self._origins(frames[-2:])[0]}
@@ -149,16 +152,17 @@ class FeatureBank(RatioMethod):
         """Flow backwards in time, so that it lies where things are now."""
         return self.motion(to_signed(frames.flip(0))[None])[0].flip(0)
 
-    def _measure(self, frames: Tensor) -> Tensor:
+    def _measure(self, frames: Tensor, paces: Sequence[float]) -> Tensor:
         origins = self._origins(frames).contiguous().cpu().numpy()
-        return self._meter.measure(grey_levels(frames), origins, self.noise / self.pace).to(frames.device)
+        return self._meter.measure(grey_levels(frames), origins, self.noise, paces).to(frames.device)
 
     def _amounts(self, measured: Tensor, view: int) -> list[Tensor]:
-        momentum, moving, grey = measured.split([2, 1, 1], 1)
+        momentum, moving, grey, pace = measured.split([2, 1, 1, 1], 1)
         background = grey if view == UNFAMILIAR else self.views.backgrounds[view].expand_as(grey)
-        cells = Cells(momentum * self.pace, moving, grey, background)
+        cells = Cells(momentum * pace, moving, grey, background)
         each = [cue.features(cells) for cue in self._cues]
-        means = self._trail.follow(torch.cat(each, 1), momentum, moving).split([part.shape[1] for part in each], 1)
+        followed = self._trail.follow(torch.cat(each, 1), momentum, moving, pace[:, 0, 0, 0].tolist())
+        means = followed.split([part.shape[1] for part in each], 1)
         return [cue.features.amounts(mean) for cue, mean in zip(self._cues, means, strict=True)]
 
     def _cue_maps(self, measured: Tensor, view: int) -> Tensor:
