@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, and names that are safe to give them."""
 
+import errno
 import hashlib
 import json
 import os
@@ -7,13 +8,16 @@ import re
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 
+from vadbench.errors import UserError
+
 CACHE_VARIABLE = "VADBENCH_CACHE"
 PARTIAL_PREFIX = ".partial-"
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -26,8 +30,24 @@ def atomic(path: Path) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
+    except OSError as error:
+        # A failed write names no file, or the scratch one. The block's errors about other files stay as they are.
+        if str(error.filename) == str(scratch) or (error.filename is None and error.errno in NO_ROOM):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def require_writable(folder: Path) -> None:
+    """Stop before the long work if files cannot be written in this folder. It need not exist, and is not made."""
+    try:
+        nearest = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+        with tempfile.TemporaryFile(prefix=PARTIAL_PREFIX, dir=nearest) as probe:
+            probe.write(bytes(1 << 16))
+    except OSError as error:
+        raise UserError(f"Cannot write to {folder}: {error.strerror}. Mend that, or name another folder.") from None
 
 
 def write_text(path: Path, text: str) -> None:
@@ -48,6 +68,14 @@ def slug(text: str) -> str:
 def digest(*values: object) -> str:
     """A stable short hash of JSON-like values."""
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def file_hash(path: Path) -> str:
+    """Of the contents; empty if there is no such file."""
+    if not path.is_file():
+        return ""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def cache_folder() -> Path:

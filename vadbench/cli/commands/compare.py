@@ -9,6 +9,7 @@ import typer
 
 from vadbench.cli.options import Json, print_json
 from vadbench.errors import UserError
+from vadbench.files import require_writable
 from vadbench.progress import log
 
 PIPED_WIDTH = 120
@@ -46,6 +47,8 @@ def add_to(app: typer.Typer) -> None:
         if json and format and not out:
             raise UserError("--json and --format both write to the terminal. Leave one out, or give --out.")
         chosen = comparison.choose_format(format, out)
+        for folder in filter(None, [out and out.parent, figures]):
+            require_writable(folder)
         compared = comparison.compare(runs or (), table=table, protocol=protocol, shipped=shipped)
         if figures:
             log.info("Wrote %d files to %s", len(compared.save_figures(figures)), figures)
