@@ -9,9 +9,11 @@ from vadbench.benchmarks.devices import choose_device, every_device
 from vadbench.benchmarks.runs.experiment import prepare
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.runner import Result, carry_out, is_finished
-from vadbench.benchmarks.sweeps.executors import Outcome, attempt, run_locally, run_on_slurm
+from vadbench.benchmarks.sweeps.executors import run_locally, run_on_slurm
 from vadbench.benchmarks.sweeps.grid import load_cells
+from vadbench.benchmarks.sweeps.worker import Outcome, attempt, refuse_in_worker
 from vadbench.errors import UserError, unknown
+from vadbench.files import require_writable
 from vadbench.registry.plugins import load_plugins
 from vadbench.registry.recipes import settings_text
 from vadbench.reports.run_report import write_run_report
@@ -33,10 +35,13 @@ def run(
     masks: str | Path | None = None,
     plugins: Sequence[str | Path] = (),
     out: str | Path = "runs",
+    repeat: bool = False,
+    resume: str | Path | None = None,
 ) -> list[Result]:
     """Train a recipe and score it, as `vadbench run` does: a result for each seed and test set.
 
-    `settings` are the `--set` values, such as `{"memory": "mnad", "memory.items": 100}`.
+    `settings` are the `--set` values, such as `{"memory": "mnad", "memory.items": 100}`. `repeat` runs afresh in a
+    new folder. `resume` names an unfinished run folder to continue, although other code began it.
     """
     request = Request(
         method=str(method),
@@ -51,6 +56,8 @@ def run(
         masks=None if masks is None else Path(masks),
         plugins=[Path(plugin) for plugin in plugins],
         out=Path(out),
+        repeat=repeat,
+        resume=None if resume is None else Path(resume),
     )
     return list(results_of(request))
 
@@ -76,9 +83,11 @@ def sweep(
     data_root: str | Path | None = None,
     plugins: Sequence[str | Path] = (),
     out: str | Path = "runs",
+    repeat: bool = False,
     on_cell: Callable[[Request, Outcome], None] = lambda cell, outcome: None,
 ) -> list[tuple[Request, Outcome]]:
     """Run a sweep file or a built-in sweep, as `vadbench sweep` does. A cell that fails has its error as outcome."""
+    refuse_in_worker()
     if executor not in ("local", "slurm"):
         raise unknown("executor", executor, ("local", "slurm"))
     if devices if executor == "slurm" else slurm:
@@ -90,9 +99,11 @@ def sweep(
         data_root=None if data_root is None else Path(data_root),
         plugins=[Path(plugin) for plugin in plugins],
         out=Path(out),
+        repeat=repeat,
     )
     overrides = {"profile": profile, "seeds": seeds, "datasets": datasets}
     cells = load_cells(grid, template, {key: value for key, value in overrides.items() if value})
+    require_writable(template.out)
     load_plugins(plugins)
     if executor == "slurm":
         options = {key.replace("-", "_"): str(value) for key, value in (slurm or {}).items()}

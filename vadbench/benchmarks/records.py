@@ -10,7 +10,7 @@ from vadbench.errors import UserError
 from vadbench.files import write_text
 from vadbench.registry.schema import About, Model, Native, Protocol, validate
 
-FORMAT = 1
+FORMAT = 2
 RECORD_FILE = "record.json"
 SCORES_FILE = "scores.csv"
 PICTURES_FOLDER = "pictures"
@@ -65,6 +65,8 @@ class Record(Stored):
     settings: dict[str, str] = {}
     # Equal for runs that differ in nothing but their seed and test set.
     recipe_hash: str
+    code_hash: str = ""  # Of vadbench's code. Format 1 has only `versions`.
+    continued_from: str = ""  # The folder in which other code began the run.
     train: str  # Empty for another tool's scores.
     test: str
     profile: str  # `external` for another tool's scores.
@@ -85,7 +87,9 @@ class Record(Stored):
     clips_hash: str  # Of the test clips' numbers and lengths: equal across layouts of one dataset.
     train_clips_hash: str = ""
     pixels_hash: str = ""  # Of the test files' contents.
-    masks_hash: str = ""
+    masks_hash: str = ""  # Of their contents; in format 1, of their files' names, sizes and dates.
+    weights_hash: str = ""
+    scores_hash: str = ""
     repaired_frames: list[str] = []
     pictures: list[Picture] = []
     parameters: int = 0

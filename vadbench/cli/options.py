@@ -24,6 +24,7 @@ Precision = Annotated[
     str | None, typer.Option("--precision", help="Of scoring: fp32, bf16 or int8. Default: bf16 on a GPU, else fp32.")
 ]
 Out = Annotated[Path, typer.Option("--out", help="Where run folders go.")]
+Repeat = Annotated[bool, typer.Option("--repeat", help="Run afresh in a new folder, even if a finished run is there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per line and nothing else.")]
 
 

@@ -26,6 +26,7 @@ def print_result(result: "Result", as_json: bool) -> None:
         "An approximate port of the published method.": record.about.fidelity == "approximate",
         f"The recipe was developed on {record.test}'s test set.": record.test in record.about.developed_on,
         f"The first {record.adaptation_frames} frames of each clip adapt the model and do not count.": record.shots,
+        f"Continued from {record.continued_from}, which other code began.": record.continued_from,
         "The smoke profile tests the pipeline, not the method.": record.profile == "smoke",
     }
     for note in (note for note, applies in notes.items() if applies):

@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -73,11 +74,51 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(run_tiny, tmp_path, monkey
         monkeypatch.setenv("VADBENCH_CACHE", str(out / "cache"))
         writes.clear()
         room[0] = allowed
-        with pytest.raises(OSError, match="No space"):
+        with pytest.raises(OSError, match="No space") as failure:
             run_tiny(out=out)
+        assert Path(failure.value.filename).is_relative_to(out) and "partial" not in failure.value.filename
         room[0] = 10**6
         resumed = run_tiny(out=out)
         assert same(resumed.run_dir, whole.run_dir) and (resumed.run_dir / "report.html").is_file()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ("run", "--method", "blur_memory", "--dataset", "not opened", "--out"),
+        ("sweep", "memory", "--out"),
+        ("export", "not opened", "--out"),
+        ("compare", "not opened", "--format", "md", "--out"),
+        ("compare", "not opened", "--figures"),
+    ],
+)
+def test_a_place_that_cannot_be_written_is_named_first(words, cli, tmp_path):
+    (tmp_path / "file").touch()
+    outcome = cli(*words, tmp_path / "file" / "below" / "a.onnx")
+    assert outcome.status == 2 and f"Cannot write to {tmp_path / 'file' / 'below'}" in outcome.err
+
+
+@pytest.mark.parametrize("damage", ["missing", "cut"])
+@pytest.mark.parametrize(
+    "name", ["model.safetensors", "run.json", "normal.csv", "tests/street/scores.csv", "tests/street/record.json"]
+)
+def test_a_damaged_run_is_made_again(name, damage, run_tiny, tmp_path):
+    first = run_tiny()
+    whole, file = shutil.copytree(first.run_dir, tmp_path / "whole"), first.run_dir / name
+    file.unlink() if damage == "missing" else file.write_bytes(file.read_bytes()[:-3])
+    again = run_tiny()
+    assert not again.reused and again.run_dir == first.run_dir and same(again.run_dir, whole)
+    assert run_tiny().reused
+
+
+def test_damage_costs_neither_a_twin_nor_another_test_set(run_tiny):
+    first = run_tiny()
+    first.scores.write_text("clip,frame")
+    assert "scores.csv is damaged" in (run_tiny(shots=1).run_dir / "report.html").read_text()
+    weights = first.run_dir / "model.safetensors"
+    whole = weights.read_bytes()
+    weights.write_bytes(whole[:-3])
+    assert (run_tiny(settings={"fusion.at_test": "add"}).run_dir / weights.name).read_bytes() == whole
 
 
 def test_a_loss_that_turns_nan_stops_training_and_keeps_the_last_good_state(

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import cv2
@@ -191,6 +192,27 @@ def test_changed_masks_give_new_pixel_figures(run_tiny, copy):
         write_clip(copy / "testing" / "a_gt", masks)
         figures.append(run_tiny("copy_last", copy, {"train.steps": 0}).record.pixel.auroc)
     assert figures[0] != figures[1]
+
+
+def test_masks_are_known_by_their_contents_not_their_dates(run_tiny, copy):
+    masks = np.zeros((30, 32, 48), np.uint8)
+    masks[16:22, :8] = 255
+    (copy / "testing" / "test_pixel_mask").mkdir()
+    np.save(file := copy / "testing" / "test_pixel_mask" / "a.npy", masks)
+    first = run_tiny("copy_last", copy, {"train.steps": 0})
+    os.utime(file, (0, 0))
+    assert run_tiny("copy_last", copy, {"train.steps": 0}).reused
+    np.save(file, masks[:, ::-1])
+    os.utime(file, (0, 0))
+    assert run_tiny("copy_last", copy, {"train.steps": 0}).record.pixel.auroc != first.record.pixel.auroc
+
+
+def test_a_repeat_trains_once_more_and_keeps_the_first_run(run_tiny, command, copy, tmp_path, trainings):
+    first, yard = run_tiny(), write_dataset(tmp_path / "yard", seed=3)
+    written = first.scores.stat().st_mtime_ns
+    lines = [json.loads(line) for line in command("--repeat", "--json", "--test-on", f"{yard},{copy}").out.splitlines()]
+    assert [(line["run_dir"], line["reused"]) for line in lines] == [(f"{first.run_dir}-2", False)] * 2
+    assert len(trainings) == 2 and first.scores.stat().st_mtime_ns == written
 
 
 def test_a_control_cannot_be_fine_tuned(run_tiny):

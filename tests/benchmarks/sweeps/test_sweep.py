@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
@@ -88,6 +90,30 @@ def test_several_devices_each_take_cells(grid, tiny_dataset, tmp_path):
     assert outcomes["copy_last"].results[0].auc["standard"] > 0.9
     assert outcomes["mid_clip"].results[0].scores.is_file()
     assert "Unknown recipe" in outcomes["nonsense"].error
+
+
+PART = """
+from vadbench.parts import Scorer
+
+@vadbench.register("mine")
+class Mine(Scorer):
+    def forward(self, error_map):
+        return error_map.flatten(1).amax(1)
+"""
+
+
+@pytest.mark.parametrize(
+    ("part", "guard", "expected"),
+    [("", "", "finished"), (PART, "if __name__ == '__main__': ", "finished"), (PART, "", '__name__ == "__main__"')],
+    ids=["plain", "a part and a guard", "a part and no guard"],
+)
+def test_a_script_needs_a_guard_only_if_it_defines_parts(part, guard, expected, grid, tiny_dataset, tmp_path):
+    grid(f"methods: copy_last\ndatasets: {tiny_dataset}\nprofile: smoke\n" + bool(part) * "settings: {scorer: mine}")
+    call = "print(vadbench.sweep('grid.yaml', devices=['cpu', 'cpu'])[0][1].error or 'finished')"
+    (tmp_path / "script.py").write_text(f"import vadbench\n{part}\n{guard}{call}")
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True, check=True)
+    (line,) = done.stdout.splitlines()
+    assert expected in line
 
 
 def test_without_slurm_the_sweep_says_so(grid, tiny_dataset, tmp_path, monkeypatch):

@@ -3,25 +3,30 @@
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
+from pathlib import Path
 
 import torch
 
 from vadbench.benchmarks.data.datasets import Dataset, open_dataset
+from vadbench.benchmarks.data.memo import remembered
+from vadbench.benchmarks.data.numbering import frame_files
 from vadbench.benchmarks.deployment.int8 import require_quantisable
 from vadbench.benchmarks.devices import choose_device, default_profile
 from vadbench.benchmarks.evaluation.pixel import MaskSource, find_masks
 from vadbench.benchmarks.records import Record
+from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.threads import in_parallel
 from vadbench.benchmarks.training.few_shot import adaptation_frames
 from vadbench.benchmarks.training.team import Team, join_team
 from vadbench.benchmarks.training.trainer import require_length
 from vadbench.errors import UserError
-from vadbench.files import digest, slug
+from vadbench.files import digest, file_hash, require_writable, slug
 from vadbench.progress import log
 from vadbench.registry.build import build_method, complete, identity, training_identity
 from vadbench.registry.method import Method
-from vadbench.registry.plugins import load_plugins
+from vadbench.registry.package import notice_package_edits, package_hash
+from vadbench.registry.plugins import load_plugins, require_current
 from vadbench.registry.recipes import load_recipe, resolved_profile
 from vadbench.registry.schema import HOLDOUT, Recipe
 
@@ -38,10 +43,8 @@ class Target:
 
     @cached_property
     def masks_hash(self) -> str:
-        """By size and date: ShanghaiTech's masks would take long to read."""
-        paths = [source.path for source in self.masks.values()]
-        files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
-        return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]) if files else ""
+        masks = [self.masks.get(clip.name) for clip in self.dataset.test]
+        return digest(in_parallel(lambda each: each and _contents_hash(each.path), masks)) if self.masks else ""
 
     def is_that_of(self, record: Record) -> bool:
         labels = self.dataset.labels
@@ -61,10 +64,19 @@ class Experiment:
     recipe_hash: str
     training_hash: str  # Of all that the weights depend on, the seed aside.
     adaptation_frames: int
+    code_hash: str
+    footage_hash: str
+    # Folders that --repeat must neither reuse nor take weights from.
+    set_aside: frozenset[Path]
+    continued: RunFolder | None = None  # A run that other code began.
 
     @property
     def seeds(self) -> list[int]:
         return list(dict.fromkeys(self.request.seeds))
+
+    def name(self, seed: int) -> str:
+        """How the name of its folder starts."""
+        return f"{slug(self.recipe.name)}-{slug(self.source.name)}-{self.profile}-seed{seed}-"
 
     def model_key(self, seed: int) -> str:
         return digest(self.training_hash, seed)
@@ -82,6 +94,8 @@ def resolve_recipe(request: Request, profile: str, dataset: Dataset) -> Recipe:
 def prepare(request: Request) -> Experiment:
     team, device = join_team(choose_device(request.device))
     profile = (request.profile or resolved_profile(request.method) or default_profile(device)).lower()
+    require_writable(request.out)
+    notice_package_edits()
     load_plugins(request.plugins)
     complete(load_recipe(request.method, "", profile, request.settings), profile)  # Quick mistakes first.
     log.info("Profile: %s%s", profile, "" if profile == "paper" else " (smaller than the published model and schedule)")
@@ -89,6 +103,7 @@ def prepare(request: Request) -> Experiment:
     tests = {name: open_dataset(name, request.data_root, train=False) for name in request.test_on}
     recipe = resolve_recipe(request, profile, source)
     method = build_method(recipe)
+    require_current(map(type, method.components()))
     for remark in method.remarks:
         log.warning("%s", remark)
     adapted = adaptation_frames(method, recipe, request.shots)
@@ -110,7 +125,7 @@ def prepare(request: Request) -> Experiment:
         )
         for name, dataset in asked
     ]
-    footage = [(clip.fingerprint, clip.scene) for clip in source.train]
+    footage = digest([(clip.fingerprint, clip.scene) for clip in source.train], team.size)
     return Experiment(
         request=request,
         recipe=recipe,
@@ -120,9 +135,20 @@ def prepare(request: Request) -> Experiment:
         source=source,
         targets=targets,
         recipe_hash=identity(recipe) if team.size == 1 else digest(identity(recipe), team.size),
-        training_hash=digest(training_identity(recipe), footage, team.size),
+        training_hash=digest(training_identity(recipe), footage),
         adaptation_frames=adapted,
+        code_hash=package_hash(),
+        footage_hash=footage,
+        set_aside=frozenset(path.parent for path in request.out.glob("*/run.json") if request.repeat),
     )
+
+
+def _contents_hash(masks: Path) -> str:
+    """ShanghaiTech's masks take long to read, so dates decide when to read them again, and nothing else."""
+    files = [masks / name for name in frame_files(masks)] if masks.is_dir() else [masks]
+    stats = [(str(file), file.stat()) for file in files]
+    key = digest([(name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats])
+    return remembered("mask-files", key, lambda: digest([file_hash(file) for file in files]))
 
 
 def _require_scorable(dataset: Dataset, recipe: Recipe, method: Method, adapted: int) -> None:

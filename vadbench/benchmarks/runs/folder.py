@@ -6,20 +6,22 @@ model.safetensors       the last weights
 training.csv            the losses
 normal.csv              scores of held-out normal footage
 checkpoint.safetensors  while training is unfinished
+started.json            likewise: what the run began with
 tests/NAME/             record.json (written last), scores.csv, pictures/
 """
 
 import csv
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vadbench.benchmarks.evaluation.scorefile import ClipScores, read_own_scores
-from vadbench.benchmarks.records import FORMAT, RECORD_FILE, Record, Stored, read_stored
+from vadbench.benchmarks.records import FORMAT, RECORD_FILE, SCORES_FILE, Record, Stored, read_stored
 from vadbench.errors import UserError
-from vadbench.files import write_text
-from vadbench.registry.schema import Recipe
+from vadbench.files import file_hash, write_text
+from vadbench.registry.schema import Model, Recipe
 
 if TYPE_CHECKING:
     import torch
@@ -27,8 +29,16 @@ if TYPE_CHECKING:
     from vadbench.registry.method import Method
 
 
-class RunInfo(Stored):
+class Start(Stored):
+    """What training began with. Format 1 kept none of it."""
+
     format: int = FORMAT
+    code_hash: str = ""
+    footage_hash: str = ""
+    continued_from: str = ""  # The folder in which other code began the run.
+
+
+class RunInfo(Start):
     recipe: Recipe
     profile: str
     seed: int
@@ -45,6 +55,8 @@ class RunInfo(Stored):
     frame_rates: list[float]
     frame_sizes: list[tuple[int, int]]
     repaired_frames: list[str]
+    weights_hash: str = ""
+    normal_scores_hash: str = ""
 
 
 @dataclass(frozen=True)
@@ -68,6 +80,10 @@ class RunFolder:
         return self.path / "checkpoint.safetensors"
 
     @property
+    def start_file(self) -> Path:
+        return self.path / "started.json"
+
+    @property
     def log_file(self) -> Path:
         return self.path / "training.csv"
 
@@ -78,8 +94,24 @@ class RunFolder:
     def result_folder(self, name: str) -> Path:
         return self.path / "tests" / name
 
-    def has_model(self) -> bool:
-        return self.info_file.is_file() and self.weights_file.is_file()
+    def model_hashes(self) -> dict[str, str]:
+        return {"weights_hash": file_hash(self.weights_file), "normal_scores_hash": file_hash(self.normal_scores_file)}
+
+    def whole_model(self) -> RunInfo | None:
+        """The model's description, if its files are all as training left them."""
+        info = _readable(RunInfo, self.info_file)
+        return info if info and self.model_hashes().items() <= dict(info).items() else None
+
+    def whole_result(self, name: str) -> Record | None:
+        """The record, if the scores and the model are those that it was made with."""
+        record = self.record(name)
+        if record is None or record.scores_hash != file_hash(self.result_folder(name) / SCORES_FILE):
+            return None
+        info = self.whole_model()
+        return record if info and info.weights_hash == record.weights_hash else None
+
+    def start(self) -> Start:
+        return _readable(Start, self.start_file) or _readable(Start, self.info_file) or Start()
 
     def info(self) -> RunInfo:
         if not self.info_file.is_file():
@@ -89,8 +121,8 @@ class RunFolder:
         return read_stored(RunInfo, self.info_file)
 
     def record(self, name: str) -> Record | None:
-        path = self.result_folder(name) / RECORD_FILE
-        return read_stored(Record, path) if path.is_file() else None
+        """None if it is missing or damaged."""
+        return _readable(Record, self.result_folder(name) / RECORD_FILE)
 
     def normal_scores(self) -> ClipScores:
         """Empty if no footage was held out."""
@@ -113,3 +145,9 @@ class RunFolder:
         writer.writeheader()
         writer.writerows({name: f"{value:.8g}" for name, value in row.items()} for row in rows)
         write_text(self.log_file, text.getvalue())
+
+
+def _readable(model: type[Model], path: Path) -> Model | None:
+    with suppress(UserError, FileNotFoundError):
+        return read_stored(model, path)
+    return None

@@ -5,14 +5,18 @@ from pathlib import Path
 from vadbench.benchmarks.devices import describe, training_precision
 from vadbench.benchmarks.evaluation.scorefile import write_scores
 from vadbench.benchmarks.records import write_stored
+from vadbench.benchmarks.runs.continuing import take_checkpoint
 from vadbench.benchmarks.runs.experiment import Experiment
-from vadbench.benchmarks.runs.folder import RunFolder, RunInfo
+from vadbench.benchmarks.runs.folder import RunFolder, RunInfo, Start
 from vadbench.benchmarks.runs.places import trained_twin
 from vadbench.benchmarks.training.trainer import Trained, train
 from vadbench.benchmarks.training.weights import save_weights
 from vadbench.files import write_bytes, write_text
 from vadbench.progress import log
 from vadbench.registry.recipes import recipe_yaml
+
+# Facts that come with a twin's weights.
+_OF_THE_TRAINING = {"steps", "processes", "seconds", "device", "precision", "repaired_frames"}
 
 
 def help_leader(experiment: Experiment, seed: int) -> None:
@@ -23,27 +27,42 @@ def help_leader(experiment: Experiment, seed: int) -> None:
 
 def store_model(experiment: Experiment, folder: RunFolder, seed: int, *, needed: bool) -> None:
     """Called also when nothing is `needed`, since the other processes wait to hear that."""
-    recipe = experiment.recipe
-    twin = trained_twin(folder, experiment.model_key(seed)) if needed else None
+    twin = (trained_twin(experiment, seed) or _trained_before(experiment)) if needed else None
+    if needed:
+        write_text(folder.recipe_file, recipe_yaml(experiment.recipe, experiment.profile))
+        write_stored(_start(experiment), folder.start_file)
+        if not twin and not folder.checkpoint_file.exists():
+            take_checkpoint(experiment, folder, seed)
     experiment.team.from_leader(str(folder.checkpoint_file) if needed and not twin else "")
     if needed:
-        write_text(folder.recipe_file, recipe_yaml(recipe, experiment.profile))
         if twin:
             log.info("Taking the trained weights of %s", twin.path)
-            trained = train(recipe, experiment.source.train, seed, experiment.device, weights=twin.weights_file)
+            clips = experiment.source.train
+            trained = train(experiment.recipe, clips, seed, experiment.device, weights=twin.weights_file)
             write_bytes(folder.log_file, twin.log_file.read_bytes())
-            ours = {"recipe": recipe, "profile": experiment.profile, "train": experiment.source.name}
-            info = twin.info().model_copy(update=ours)
         else:
             log.info("Training into %s", folder.path)
             trained = _train(experiment, seed, folder.checkpoint_file)
             folder.write_log(trained.state.log)
-            info = _describe(experiment, seed, trained)
         save_weights(trained.method, folder.weights_file)
         if trained.normal_scores:
             write_scores(folder.normal_scores_file, trained.normal_scores)
+        kept = twin.info().model_dump(include=_OF_THE_TRAINING) if twin else {}
+        info = _describe(experiment, seed, trained).model_copy(update=kept | folder.model_hashes())
         write_stored(info, folder.info_file)
     folder.checkpoint_file.unlink(missing_ok=True)
+    folder.start_file.unlink(missing_ok=True)
+
+
+def _trained_before(experiment: Experiment) -> RunFolder | None:
+    """A continued run may have stopped after its training."""
+    earlier = experiment.continued
+    return earlier if earlier and not earlier.checkpoint_file.is_file() else None
+
+
+def _start(experiment: Experiment) -> Start:
+    earlier = experiment.continued.path.name if experiment.continued else ""
+    return Start(code_hash=experiment.code_hash, footage_hash=experiment.footage_hash, continued_from=earlier)
 
 
 def _train(experiment: Experiment, seed: int, checkpoint: Path) -> Trained:
@@ -54,6 +73,7 @@ def _train(experiment: Experiment, seed: int, checkpoint: Path) -> Trained:
 def _describe(experiment: Experiment, seed: int, trained: Trained) -> RunInfo:
     clips = experiment.source.train
     return RunInfo(
+        **dict(_start(experiment)),
         recipe=experiment.recipe,
         profile=experiment.profile,
         seed=seed,

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from vadbench.benchmarks.runs.experiment import Experiment, Target
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.errors import UserError
-from vadbench.files import PARTIAL_PREFIX, digest, slug
+from vadbench.files import PARTIAL_PREFIX, digest
 from vadbench.progress import log
 
 KEY_LENGTH = 8
@@ -20,12 +20,10 @@ def folder_for(experiment: Experiment, target: Target, seed: int) -> RunFolder:
     """The first folder of this run that holds no result on other test data of the same name."""
     recipe, request = experiment.recipe, experiment.request
     rest = digest(experiment.recipe_hash, recipe.name, recipe.about.model_dump(), dict(request.settings))
-    name = f"{slug(recipe.name)}-{slug(experiment.source.name)}-{experiment.profile}-seed{seed}"
-    name += f"-{experiment.model_key(seed)[:KEY_LENGTH]}-{rest[:KEY_LENGTH]}"
+    name = f"{experiment.name(seed)}{experiment.model_key(seed)[:KEY_LENGTH]}-{rest[:KEY_LENGTH]}"
     folders = (RunFolder(request.out / (name if number == 1 else f"{name}-{number}")) for number in count(1))
-    return next(
-        each for each in folders if not (record := each.record(target.folder_name)) or target.is_that_of(record)
-    )
+    usable = (each for each in folders if each.path not in experiment.set_aside)
+    return next(each for each in usable if not (record := each.record(target.folder_name)) or target.is_that_of(record))
 
 
 @contextmanager
@@ -46,11 +44,12 @@ def claim(experiment: Experiment, target: Target, seed: int) -> Iterator[RunFold
                 return
 
 
-def trained_twin(folder: RunFolder, model_key: str) -> RunFolder | None:
+def trained_twin(experiment: Experiment, seed: int) -> RunFolder | None:
     """A finished run with the same weights, which differs in test-time settings or test data."""
-    for path in sorted(folder.path.parent.glob(f"*-{model_key[:KEY_LENGTH]}-*")):
-        twin = RunFolder(path)
-        if twin.has_model() and twin.log_file.is_file() and twin.info().model_key == model_key:
+    key = experiment.model_key(seed)
+    paths = set(experiment.request.out.glob(f"*-{key[:KEY_LENGTH]}-*")) - experiment.set_aside
+    for twin in map(RunFolder, sorted(paths)):
+        if twin.log_file.is_file() and (info := twin.whole_model()) and info.model_key == key:
             return twin
     return None
 

@@ -24,12 +24,16 @@ class Request:
     masks: Path | None = None
     plugins: Sequence[Path] = ()
     out: Path = Path("runs")
+    repeat: bool = False
+    resume: Path | None = None
 
     def __post_init__(self) -> None:
         if not self.seeds or not all(0 <= seed <= MAX_SEED for seed in self.seeds):
             raise UserError(f"Seeds are whole numbers from 0 to {MAX_SEED}, as in --seeds 0,1,2.")
         if self.shots < 0:
             raise UserError(f"--shots counts windows and cannot be negative; got {self.shots}.")
+        if self.resume and (self.repeat or len(set(self.seeds)) > 1):
+            raise UserError("--resume continues one run. Give that run's seed alone, and no --repeat.")
 
     def command(self, profile: str | None, seed: int, test: str | None) -> str:
         """The command for one result, without the places of data and output, which differ between machines."""
@@ -39,4 +43,5 @@ class Request:
         words += [*(["--profile", profile] if profile else []), "--seeds", str(seed)]
         words += [word for key, value in self.settings.items() for word in ("--set", f"{key}={value}")]
         words += [word for plugin in self.plugins for word in ("--plugin", str(plugin))]
+        words += ["--resume", str(self.resume)] if self.resume else []
         return shlex.join(words)

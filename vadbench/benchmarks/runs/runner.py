@@ -8,7 +8,8 @@ from pathlib import Path
 from vadbench.benchmarks import cache
 from vadbench.benchmarks.devices import within_memory
 from vadbench.benchmarks.frames import decoded
-from vadbench.benchmarks.records import SCORES_FILE, Record
+from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Record
+from vadbench.benchmarks.runs.continuing import continuing
 from vadbench.benchmarks.runs.experiment import Experiment, Target
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.model import help_leader, store_model
@@ -33,7 +34,7 @@ class Result:
     def summary(self) -> dict[str, object]:
         """What `--json` prints."""
         shown = {"method", "settings", "train", "test", "profile", "seed", "shots", "partial", "metrics", "pixel"}
-        shown |= {"adaptation_frames", "parameters", "repaired_frames", "seconds"}
+        shown |= {"adaptation_frames", "parameters", "repaired_frames", "seconds", "code_hash", "continued_from"}
         values = self.record.model_dump(mode="json", include=shown)
         places = {"run_dir": str(self.run_dir), "scores": str(self.scores)}
         return {**values, **places, "frames": self.record.frames, "auc": self.auc, "reused": self.reused}
@@ -41,6 +42,7 @@ class Result:
 
 def carry_out(experiment: Experiment) -> Iterator[Result]:
     """Results as they finish. Of a team, all processes train, and the leader alone scores and yields."""
+    experiment = continuing(experiment)
     for seed, target in product(experiment.seeds, experiment.targets):
         if not experiment.team.leads:
             help_leader(experiment, seed)
@@ -50,10 +52,12 @@ def carry_out(experiment: Experiment) -> Iterator[Result]:
             if result:
                 log.info("Reusing the finished run in %s", folder.path)
             else:
+                if (folder.result_folder(target.folder_name) / RECORD_FILE).exists():
+                    log.info("The run in %s is not whole, or its masks changed; making it again.", folder.path)
                 # Before training, so that a test clip which does not decode costs no more than this.
                 frames = [decoded(clip, experiment.recipe.frames) for clip in target.dataset.test]
                 cache.fill(frames, "Decoding test frames")
-            store_model(experiment, folder, seed, needed=not result and not folder.has_model())
+            store_model(experiment, folder, seed, needed=not result and not folder.whole_model())
             if not result:
                 score_target(experiment, target, folder)
                 result = _stored(folder, target, reused=False)
@@ -67,8 +71,8 @@ def is_finished(experiment: Experiment) -> bool:
 
 
 def _stored(folder: RunFolder, target: Target, *, reused: bool) -> Result | None:
-    record, scores = folder.record(target.folder_name), folder.result_folder(target.folder_name) / SCORES_FILE
+    record, scores = folder.whole_result(target.folder_name), folder.result_folder(target.folder_name) / SCORES_FILE
     # New or changed masks call for scoring again, for the pixel-level figures.
-    if record is None or not scores.is_file() or target.masks_hash not in ("", record.masks_hash):
+    if record is None or target.masks_hash not in ("", record.masks_hash):
         return None
     return Result(record, folder.path.resolve(), scores.resolve(), reused)

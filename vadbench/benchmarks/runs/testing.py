@@ -20,6 +20,7 @@ from vadbench.benchmarks.scoring.pictures import choose_frames, save_pictures
 from vadbench.benchmarks.scoring.tuned import tuned_engine
 from vadbench.benchmarks.stopwatch import Stopwatch
 from vadbench.benchmarks.training.few_shot import Adapter
+from vadbench.files import file_hash
 
 
 def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> None:
@@ -48,6 +49,8 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
         about=recipe.about,
         settings={**request.settings, **({"processes": str(info.processes)} if info.processes > 1 else {})},
         recipe_hash=experiment.recipe_hash,
+        code_hash=experiment.code_hash,
+        continued_from=info.continued_from,
         train=experiment.source.name,
         test=dataset.name,
         profile=experiment.profile,
@@ -68,6 +71,8 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
         train_clips_hash=experiment.source.train_clips_hash,
         pixels_hash=target.pixels_hash,
         masks_hash=target.masks_hash,
+        weights_hash=info.weights_hash,
+        scores_hash=file_hash(place / SCORES_FILE),
         repaired_frames=info.repaired_frames + [frame for clip in dataset.test for frame in clip.repaired],
         pictures=save_pictures(engine, {clip.name: clip for clip in dataset.test}, shown, place / PICTURES_FOLDER),
         parameters=info.parameters,

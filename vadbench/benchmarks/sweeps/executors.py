@@ -1,45 +1,21 @@
 """Where a sweep's cells run. Each executor yields (cell, outcome) pairs as the cells end."""
 
-import multiprocessing
 import tempfile
-import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from vadbench.benchmarks.data.datasets import DatasetMissing
 from vadbench.benchmarks.runs.request import Request
-from vadbench.benchmarks.runs.runner import Result
+from vadbench.benchmarks.sweeps.worker import Outcome, Work, in_new_process
 from vadbench.errors import UserError, require_extra
-from vadbench.progress import log, log_to_stderr
+from vadbench.progress import log_to_stderr
 
 # Pre-emptions and time limits together.
 MOST_REQUEUES = 20
 SLURM_DEFAULTS = {"job_name": "vadbench", "time": "720", "cpus_per_task": "4", "gpus_per_node": "1"}
-
-
-@dataclass(frozen=True)
-class Outcome:
-    results: list[Result] = field(default_factory=list)
-    error: str = ""
-    missing_data: bool = False
-
-
-Work = Callable[[Request], Outcome]
-
-
-def attempt(task: Callable[[], list[Result]]) -> Outcome:
-    """One cell's failure, of whatever kind, must not end the sweep."""
-    try:
-        return Outcome(task())
-    except (UserError, OSError) as error:
-        return Outcome(error=str(error), missing_data=isinstance(error, DatasetMissing))
-    except Exception as error:
-        log.error("%s", traceback.format_exc())
-        return Outcome(error=f"{type(error).__name__}: {error}")
 
 
 def run_locally(work: Work, cells: Sequence[Request], devices: Sequence[str]) -> Iterator[tuple[Request, Outcome]]:
@@ -54,10 +30,7 @@ def run_locally(work: Work, cells: Sequence[Request], devices: Sequence[str]) ->
     def in_own_process(cell: Request) -> tuple[Request, Outcome]:
         device = free.get()
         try:
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), log_to_stderr) as process:
-                return cell, process.submit(work, replace(cell, device=device)).result()
-        except BrokenExecutor:
-            return cell, Outcome(error="Its process was killed, perhaps for lack of memory.")
+            return cell, in_new_process(work, replace(cell, device=device))
         finally:
             free.put(device)
 

@@ -25,6 +25,8 @@ def run(
     masks: Annotated[Path | None, typer.Option(help="Pixel masks, if they lie apart from the dataset.")] = None,
     plugins: options.Plugins = None,
     out: options.Out = Path("runs"),
+    repeat: options.Repeat = False,
+    resume: Annotated[Path | None, typer.Option(help="Continue this unfinished run, which other code began.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Train a method on normal footage, score the test clips, and report all three protocols."""
@@ -43,6 +45,8 @@ def run(
         masks=masks,
         plugins=plugins or [],
         out=out,
+        repeat=repeat,
+        resume=resume,
     )
     from vadbench.api import results_of
 

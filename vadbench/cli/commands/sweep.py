@@ -25,6 +25,7 @@ def sweep(
     data_root: options.DataRoot = None,
     plugins: options.Plugins = None,
     out: options.Out = Path("runs"),
+    repeat: options.Repeat = False,
     as_json: options.Json = False,
 ) -> None:
     """Run a grid of methods, datasets, settings and seeds. Finished cells are skipped; failed ones are listed."""
@@ -46,6 +47,7 @@ def sweep(
         data_root=data_root,
         plugins=plugins or [],
         out=out,
+        repeat=repeat,
         on_cell=show,
     )
     failed = [(cell, outcome.error) for cell, outcome in outcomes if outcome.error and not outcome.missing_data]
