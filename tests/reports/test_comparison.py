@@ -193,6 +193,16 @@ def test_pixel_metrics_on_other_masks_are_not_averaged_in(runs):
         )
     (fact,) = measured(table="pixel")
     assert (fact["metric"], fact["value"]) == ("pixel_auroc", pytest.approx(0.85))
+    assert "seed 2" in compare(table="pixel").render("md")
+
+
+@pytest.mark.parametrize(("own", "clips", "seeds"), [(False, 3, 2), (False, 2, 1), (True, 3, 1)])
+def test_a_benchmarks_masks_of_format_1_are_told_apart_by_their_number_not_their_dates(own, clips, seeds, runs):
+    for seed, count in enumerate([3, clips]):
+        pixel = PixelMetrics(ucsd_auc=None, auroc=0.9, clips=count)
+        make_result(runs / str(seed), format=1, seed=seed, masks_hash=f"date {seed}", pixel=pixel, own_dataset=own)
+    assert [fact["seeds"] for fact in measured(table="pixel")] == [seeds]
+    assert ("file dates" if seeds == 2 else "seed 1") in compare(table="pixel").render("md")
 
 
 def differences(*paths):
@@ -263,10 +273,40 @@ def test_mistakes_are_explained(shipped, cli, arguments, advice):
     assert advice in outcome.err
 
 
-def test_a_damaged_record_is_named(runs):
-    (make_result(runs / "a") / "record.json").write_text("{")
-    with pytest.raises(UserError, match=r"record\.json is damaged"):
-        compare()
+@pytest.mark.parametrize("text", ["{", "", '{"format": 1}', '{"format": 99}'])
+def test_a_damaged_record_is_named_and_the_others_are_shown(text, runs, cli):
+    damaged = make_result(runs / "a") / "record.json"
+    damaged.write_text(text)
+    make_result(runs / "b", "memae", auc=0.912)
+    for paths in ([], [runs], [runs / "a", runs / "b"]):
+        outcome = cli("compare", *paths, "--format", "html")
+        assert outcome.status == 0 and "91.2" in outcome.out
+        assert str(damaged) in outcome.err and str(damaged) in outcome.out
+    with pytest.raises(UserError, match=r"a.record\.json"):
+        compare(runs / "a")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "tag"),
+    [
+        ({"format": 1, "versions": {"vadbench": "0.1.0"}}, {"format": 1, "versions": {"vadbench": "0.2.0"}}, "0.1.0"),
+        ({"code_hash": "before"}, {"code_hash": "after"}, "before"),
+        ({"continued_from": "elsewhere"}, {}, "variant"),
+    ],
+)
+def test_runs_of_other_code_are_not_seeds_and_the_newest_keeps_the_name(old, new, tag, runs):
+    make_result(runs / "a", "mine", auc=0.918, created="2026-01-01", **old)
+    make_result(runs / "b", "mine", auc=0.082, created="2026-02-01", seed=1, **new)
+    newer, older = measured()
+    assert (newer["label"], newer["value"], older["value"]) == ("mine", 0.082, 0.918)
+    assert tag in older["label"] and ("continued" in older["caveats"]) == ("continued_from" in old)
+
+
+def test_a_repeat_that_came_out_otherwise_is_named(runs):
+    for name, auc in (("a", 0.9), ("a-2", 0.9), ("a-3", 0.8)):
+        make_result(runs / name, auc=auc)
+    text = compare(runs).render("html")
+    assert "a-3 repeats" in text and "a-2" not in text
 
 
 def test_the_command_infers_the_format_and_prints_fractions_as_json(runs, cli):

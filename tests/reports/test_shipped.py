@@ -5,7 +5,7 @@ import pytest
 from ci import update_docs
 from ci.record_results import portable_command, record_results
 from tests.support.records import make_control, make_result
-from vadbench import UserError
+from vadbench import UserError, compare
 from vadbench.benchmarks.data.labels import Labels
 from vadbench.benchmarks.evaluation.metrics import measure
 from vadbench.reports.scores import Scores
@@ -28,6 +28,11 @@ def test_the_docs_show_the_shipped_results(page):
     text = page.read_text(encoding="utf-8")
     assert update_docs.BLOCK.search(text), "the page has no results block"
     assert update_docs.updated(text, shipped_results()) == text, "run: python -m ci.update_docs"
+
+
+def test_the_pixel_table_has_all_three_seeds_of_blur_memory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert {fact["seeds"] for fact in compare(table="pixel").facts() if fact["recipe"] == "blur_memory"} == {1, 3}
 
 
 def test_blocks_are_rewritten_and_prose_is_kept(shipped):

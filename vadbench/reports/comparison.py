@@ -1,15 +1,16 @@
 """`vadbench.compare`: results side by side, with the published figures."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vadbench.errors import UserError, unknown
 from vadbench.files import write_text
+from vadbench.progress import log
 from vadbench.registry.schema import PROTOCOLS, Protocol
-from vadbench.reports.entries import Controls, Entry, gather
+from vadbench.reports.entries import Controls, Entry, experiment_of, gather, grouped
 from vadbench.reports.formats import latex, terminal
 from vadbench.reports.sources import Result, named_results, results_under, shipped_results
 from vadbench.reports.tables.catalog import BUILDERS, Catalog
@@ -122,7 +123,13 @@ def compare(
         raise unknown("protocol", protocol, PROTOCOLS)
 
     paths = [runs] if isinstance(runs, str | Path) else list(runs)
-    own = named_results(paths) if paths else list(results_under(DEFAULT_RUNS))
+    unread: list[str] = []
+    own = named_results(paths, unread) if paths else list(results_under(DEFAULT_RUNS, unread=unread))
+    if paths and unread and not own:
+        raise UserError("\n".join(unread))
+    left_out = [f"A result is left out. {reason}" for reason in dict.fromkeys([*unread, *_unlike_repeats(own)])]
+    for remark in left_out:
+        log.warning("%s", remark)
     ours: list[Result] = [] if shipped is False else shipped_results()
     everything = gather([*own, *ours])
     entries = gather(own) if paths and not shipped else everything
@@ -137,4 +144,12 @@ def compare(
         raise UserError(f"{what} was found{f' under {protocol}' if protocol else ''}. Make one with `vadbench run`.")
     if paths:
         tables += paired_tables(gather(own), protocols)
+    tables = [replace(each, remarks=[*each.remarks, *left_out]) for each in tables]
     return Comparison(tables, entries, controls, protocols[0] if protocol else None)
+
+
+def _unlike_repeats(results: Sequence[Result]) -> Iterator[str]:
+    """A seed counts once, which hides something only if its repeat came out otherwise."""
+    for first, *repeats in grouped(results, lambda each: (experiment_of(each), each.record.seed)).values():
+        for repeat in (each for each in repeats if each.record.auc != first.record.auc):
+            yield f"{repeat.folder} repeats {first.folder} with other AUCs. Name it alone to see them."

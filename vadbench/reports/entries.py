@@ -91,9 +91,14 @@ def _condition(record: Record) -> Condition:
 
 
 def _variant(record: Record) -> str:
-    """Tells apart experiments of one name: another recipe, other footage, or another tool's other scores."""
+    """Tells apart experiments of one name: another recipe, code or footage, or another tool's other scores."""
     scores = record.auc if record.profile == EXTERNAL else None
-    return digest(record.recipe_hash, record.train_clips_hash, record.pixels_hash, record.adaptation_frames, scores)
+    footage = record.train_clips_hash, record.pixels_hash, record.adaptation_frames
+    return digest(record.recipe_hash, _code(record), record.continued_from, footage, scores)
+
+
+def _code(record: Record) -> str:
+    return f"vadbench {record.versions.get('vadbench', '')} {record.code_hash[:8]}".strip()
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +118,10 @@ class Entry:
     @cached_property
     def variant(self) -> str:
         return _variant(self.record)
+
+    @property
+    def code(self) -> str:
+        return _code(self.record)
 
     @cached_property
     def settings(self) -> str:
@@ -147,6 +156,7 @@ class Entry:
             "developed on this test set": record.test in record.about.developed_on and not record.own_dataset,
             "temporal filter": bool(record.temporal_filter),
             "few-shot": record.shots > 0,
+            "continued": bool(record.continued_from),
         }
         return [caveat for caveat, holds in applies.items() if holds]
 
@@ -163,15 +173,16 @@ def with_details(label: str, settings: str, shots: int) -> str:
     return ", ".join(filter(None, [label, settings, f"{shots}-shot" if shots else ""]))
 
 
+def experiment_of(result: Result) -> Hashable:
+    """Equal for the seeds of one row."""
+    record = result.record
+    return record.method, _settings(record), record.shots, _variant(record), _condition(record)
+
+
 def gather(results: Iterable[Result]) -> list[Entry]:
     """Group seeds. A result that is found twice counts once, as the copy that came first."""
-
-    def experiment(result: Result) -> Hashable:
-        record = result.record
-        return record.method, _settings(record), record.shots, _variant(record), _condition(record)
-
     entries = []
-    for alike in grouped(results, experiment).values():
+    for alike in grouped(results, experiment_of).values():
         by_seed = grouped(alike, lambda result: result.record.seed)
         entries.append(Entry([by_seed[seed][0] for seed in sorted(by_seed)]))
     return entries

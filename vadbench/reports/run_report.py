@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vadbench.errors import UserError
 from vadbench.files import write_text
 from vadbench.registry.schema import PROTOCOLS
 from vadbench.reports.entries import Controls, Entry, gather
@@ -28,7 +29,9 @@ METRICS = {"macro_auc": "mean AUC of clips", "padded_macro_auc": "the same, padd
 
 def write_run_report(run_dir: Path) -> Path:
     """Write report.html from the run's results: metrics beside the controls, curves and pictures."""
-    entries = gather(named_results([run_dir]))
+    # Damage to the result on one test set must not cost the report of another.
+    unread: list[str] = []
+    entries = gather(named_results([run_dir], unread))
     controls = Controls(entries, spare=gather(shipped_results()))
     methods = make_lines(in_place(entry for entry in entries if not entry.is_control))
     lines = [*methods, *control_lines((entry.condition for entry in entries), controls)]
@@ -37,7 +40,7 @@ def write_run_report(run_dir: Path) -> Path:
         _other_metrics(entries),
         *Catalog(entries, controls, PROTOCOLS).pixel(),
     ]
-    figures = [*(figure for entry in entries for figure in _figures(entry)), *_training_chart(run_dir)]
+    figures = [*(figure for entry in entries for figure in _figures(entry, unread)), *_training_chart(run_dir)]
     record = entries[0].record
     facts = {
         "Profile": record.profile,
@@ -47,6 +50,9 @@ def write_run_report(run_dir: Path) -> Path:
         "Parameters": f"{record.parameters:,}",
         "Device": record.device,
         "Repaired frames": ", ".join(frame for entry in entries for frame in entry.record.repaired_frames),
+        "Code": entries[0].code,
+        "Continued from": record.continued_from,
+        "Left out": " ".join(unread),
         "Command": record.command,
     }
     path = run_dir / REPORT_FILE
@@ -70,8 +76,12 @@ def _where(entry: Entry) -> str:
     return entry.condition.name + (f", {entry.record.shots}-shot" if entry.record.shots else "")
 
 
-def _figures(entry: Entry) -> Iterator[Figure]:
-    where, scores = _where(entry), Scores(entry.results[0])
+def _figures(entry: Entry, unread: list[str]) -> Iterator[Figure]:
+    try:
+        where, scores = _where(entry), Scores(entry.results[0])
+    except UserError as error:
+        unread.append(str(error))
+        return
     yield charts.roc_chart(where, "The legend gives the AUC (%).", [(each, scores, each) for each in entry.record.auc])
     yield charts.score_chart(where, [(entry.caption, scores, entry.record.headline)], MAX_CLIPS)
     yield from galleries.stages(where, [entry], frames=galleries.MAX_FRAMES)

@@ -37,7 +37,8 @@ def file_inside(folder: Path, *names: str) -> Path | None:
         return None
 
 
-def results_under(root: Path, *, shipped: bool = False) -> Iterator[Result]:
+def results_under(root: Path, *, shipped: bool = False, unread: list[str] | None = None) -> Iterator[Result]:
+    """A record that cannot be read is an error, or with `unread`, a message added to that list."""
     seen = set()
     # Users gather runs by linking to them, so links are followed, each folder once.
     for name, children, files in os.walk(root, followlinks=True):
@@ -47,9 +48,14 @@ def results_under(root: Path, *, shipped: bool = False) -> Iterator[Result]:
         elif RECORD_FILE in files:
             children.clear()
             path = file_inside(folder, RECORD_FILE)
-            if path is None:
-                raise UserError(f"{folder / RECORD_FILE} is not a file of its own folder. Copy the file there.")
-            yield Result(read_stored(Record, path), folder, shipped)
+            try:
+                if path is None:
+                    raise UserError(f"{folder / RECORD_FILE} is not a file of its own folder. Copy the file there.")
+                yield Result(read_stored(Record, path), folder, shipped)
+            except (UserError, OSError) as error:
+                if unread is None:
+                    raise
+                unread.append(str(error))
         else:
             children[:] = sorted(child for child in children if not child.startswith(PARTIAL_PREFIX))
         seen.add(real)
@@ -59,7 +65,7 @@ def shipped_results() -> list[Result]:
     return list(results_under(SHIPPED, shipped=True))
 
 
-def named_results(paths: Iterable[str | Path]) -> list[Result]:
+def named_results(paths: Iterable[str | Path], unread: list[str] | None = None) -> list[Result]:
     """The results at or below each path. A path with none is a mistake."""
     results = []
     for path in map(Path, paths):
@@ -70,8 +76,9 @@ def named_results(paths: Iterable[str | Path]) -> list[Result]:
                 f"{path} is not a run folder. To compare a score file, first make it a result: "
                 "vadbench eval FILE --dataset DATASET --name NAME"
             )
-        found = list(results_under(path.parent if path.is_file() else path))
-        if not found:
+        before = len(unread or ())
+        found = list(results_under(path.parent if path.is_file() else path, unread=unread))
+        if not found and len(unread or ()) == before:
             raise UserError(f"{path} holds no finished result ({RECORD_FILE}). Make one with `vadbench run`.")
         results += found
     return results

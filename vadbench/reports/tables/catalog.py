@@ -120,7 +120,8 @@ class Catalog:
                 columns[column] = [_pixel_cell(entry, metric) for entry in standing]
             counts = {each.pixel.clips for entry in filter(None, standing) for each in _masked(entry) if each.pixel}
             masked.append(f"{name}: {' or '.join(map(str, sorted(counts)))}")
-        return grid.assemble("Pixel level, measured (%)", columns, [f"Clips with masks. {'; '.join(masked)}."])
+        remarks = [f"Clips with masks. {'; '.join(masked)}.", *filter(None, map(_masks_remark, entries))]
+        return grid.assemble("Pixel level, measured (%)", columns, remarks)
 
     def _grid(
         self,
@@ -191,5 +192,22 @@ def _pixel_cell(entry: Entry | None, metric: str) -> Cell | None:
 
 def _masked(entry: Entry) -> list[Record]:
     """The seeds that have pixel metrics, on one set of masks."""
+
+    def masks(record: Record) -> object:
+        # Format 1 hashed the files' dates, which any copy changes. A benchmark has one set of masks.
+        dated = record.format == 1 and entry.condition.is_benchmark
+        return record.pixel.clips if dated and record.pixel else record.masks_hash
+
     records = [result.record for result in entry.results if result.record.pixel]
-    return [record for record in records if record.masks_hash == records[0].masks_hash]
+    return max(grouped(records, masks).values(), key=len, default=[])
+
+
+def _masks_remark(entry: Entry) -> str:
+    used, where = _masked(entry), f"{entry.label} on {entry.condition.name}"
+    if left_out := [str(result.record.seed) for result in entry.results if result.record not in used]:
+        return f"{where}: left out for other mask files or none: seed {', '.join(left_out)}."
+    if len({record.masks_hash for record in used}) > 1:
+        return (
+            f"{where}: seeds merged by their number of clips with masks, since older records know masks by file dates."
+        )
+    return ""

@@ -59,15 +59,18 @@ def make_lines(placed: Iterable[tuple[Condition, Entry]], quotes: Iterable[Quote
 
     def order(pair: tuple[Condition, Entry]) -> tuple[object, ...]:
         entry = pair[1]
-        return natural(entry.record.method), natural(entry.settings), entry.record.shots, entry.shipped, entry.variant
+        return natural(entry.record.method), natural(entry.settings), entry.record.shots, entry.shipped
 
-    for condition, entry in sorted(placed, key=order):
+    # Of experiments with one name, the newest keeps it.
+    newest_first = sorted(placed, key=lambda pair: (pair[1].record.created, pair[1].variant), reverse=True)
+    for condition, entry in sorted(newest_first, key=order):
         fresh = _line_of(entry)
         key = QUOTED_AS.get(fresh.method, fresh.method), fresh.settings, fresh.shots, fresh.external
         line = lines.setdefault((*key, ""), fresh)
         if condition in line.entries:
             tag = "shipped" if entry.shipped else "variant"
-            fresh.label += f" ({tag} {entry.variant[:6]})"
+            code = "" if entry.shipped or entry.code == line.entries[condition].code else f", {entry.code}"
+            fresh.label += f" ({tag} {entry.variant[:6]}{code})"
             line = lines.setdefault((*key, entry.variant), fresh)
         line.entries[condition] = entry
 

@@ -17,6 +17,7 @@ MARKS = {
     "developed on this test set": ("d", "the recipe's defaults were developed on this test set"),
     "temporal filter": ("t", "the method filters its scores over time"),
     "few-shot": ("k", "adapted on the first frames of each test clip; adaptation frames are never scored"),
+    "continued": ("c", "begun by one version of the code and continued by another"),
     BELOW_CONTROLS: ("!", BELOW_CONTROLS),
 }
 
