@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 import torch
-from tests.support.videos import find_clips
 
+from tests.support.videos import find_clips
 from vadbench.benchmarks.training.trainer import train
 from vadbench.registry.build import build_method, complete
 from vadbench.registry.recipes import load_recipe

@@ -6,9 +6,9 @@ import pytest
 import timm
 import torch
 from scipy import ndimage
-from tests.support.videos import find_clips
 
 from tests.support.tiny import CPU, recipe, street, trained, write_clip
+from tests.support.videos import find_clips
 from vadbench.benchmarks.training.trainer import train
 from vadbench.errors import UserError
 from vadbench.registry.catalog import find

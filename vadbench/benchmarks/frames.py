@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from vadbench import __version__
 from vadbench.benchmarks.cache import CachedArray
 from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.memo import READING_CODE
 from vadbench.files import digest
 from vadbench.registry.schema import FrameShape
 
@@ -14,7 +14,7 @@ def decoded(clip: Clip, shape: FrameShape, start: int = 0, stop: int | None = No
     stop = clip.length if stop is None else stop
     return CachedArray(
         group=f"decoded-frames-{shape.width}x{shape.height}-{'colour' if shape.colour else 'grey'}",
-        key=digest(clip.fingerprint, start, stop, shape.model_dump(), clip.levels, __version__, cv2.__version__),
+        key=digest(clip.fingerprint, start, stop, shape.model_dump(), clip.levels, READING_CODE, cv2.__version__),
         shape=(stop - start, shape.height, shape.width, shape.channels),
         dtype=np.uint8,
         make_rows=lambda: clip.read(shape, start, stop),

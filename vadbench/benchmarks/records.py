@@ -91,6 +91,7 @@ class Record(Stored):
     weights_hash: str = ""
     scores_hash: str = ""
     repaired_frames: list[str] = []
+    retimed_clips: list[str] = []  # Test clips with pauses, or with another rate than the training footage.
     pictures: list[Picture] = []
     parameters: int = 0
     parts: dict[str, str] = {}

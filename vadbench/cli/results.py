@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from vadbench.benchmarks.data.names import listed
 from vadbench.cli import options
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ def print_result(result: "Result", as_json: bool) -> None:
         f"The recipe was developed on {record.test}'s test set.": record.test in record.about.developed_on,
         f"The first {record.adaptation_frames} frames of each clip adapt the model and do not count.": record.shots,
         f"Continued from {record.continued_from}, which other code began.": record.continued_from,
+        f"Damaged footage: {listed(record.repaired_frames)}.": record.repaired_frames,
+        f"Cut at pauses or brought to the normal rate: {listed(record.retimed_clips)}.": record.retimed_clips,
         "The smoke profile tests the pipeline, not the method.": record.profile == "smoke",
     }
     for note in (note for note, applies in notes.items() if applies):

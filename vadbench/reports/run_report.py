@@ -53,6 +53,7 @@ def write_run_report(run_dir: Path) -> Path:
         "Code": entries[0].code,
         "Continued from": record.continued_from,
         "Left out": " ".join(unread),
+        "Retimed clips": ", ".join(clip for entry in entries for clip in entry.record.retimed_clips),
         "Command": record.command,
     }
     path = run_dir / REPORT_FILE

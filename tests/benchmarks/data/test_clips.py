@@ -10,9 +10,12 @@ import pytest
 from PIL import Image
 
 from tests.support.layouts import cut_in_half, write_images, write_video
-from vadbench.benchmarks.data.clips import convert_frame, find_clips, open_clip
+from tests.support.videos import find_clips
+from vadbench.benchmarks.data.clips import clip_names, open_clip
+from vadbench.benchmarks.data.names import ClipNames
+from vadbench.benchmarks.data.pixels import convert_frame
+from vadbench.benchmarks.data.search import search
 from vadbench.errors import UserError
-from vadbench.progress import log
 from vadbench.registry.schema import FrameShape
 
 GREY = FrameShape(height=16, width=16, colour=False)
@@ -103,7 +106,7 @@ def test_a_clip_with_many_damaged_frames_is_refused(tmp_path):
     write_images(tmp_path, ramp(100))
     for number in (10, 20, 30):
         (tmp_path / f"{number:03}.png").write_bytes(b"")
-    with pytest.raises(UserError, match=r"too many frames.*030.png"):
+    with pytest.raises(UserError, match=r"97 frames read of 100.*030.png"):
         list(open_clip(tmp_path).read(None))
 
 
@@ -115,10 +118,9 @@ def test_colour_is_rgb_and_paths_may_be_in_any_script(tmp_path):
         assert next(open_clip(path).read(GREY))[0, 0].tolist() == [29]
 
 
-def test_a_video_name_that_is_not_utf8_is_refused(tmp_path):
+def test_a_video_name_need_not_be_utf8(tmp_path):
     path = write_video(tmp_path / "a.avi", ramp(3)).rename(tmp_path / os.fsdecode(b"caf\xe9.avi"))
-    with pytest.raises(UserError, match="not valid UTF-8"):
-        open_clip(path)
+    assert len(list(open_clip(path).read(None))) == 3
 
 
 def test_sixteen_bits_alpha_and_mixed_sizes_are_read(tmp_path):
@@ -195,6 +197,10 @@ VARIABLE_RATE = "-vf select='lt(n,50)+not(mod(n,5))' -fps_mode vfr"
     [
         *((f"plain.{suffix}", "", 100) for suffix in ("mp4", "mkv", "avi", "ts", "h264", "mpg", "flv", "wmv")),
         *((f"variable.{suffix}", VARIABLE_RATE, 60) for suffix in ("mp4", "mkv", "avi")),
+        *((f"reordered.{suffix}", "-bf 2", 100) for suffix in ("avi", "mpg", "hevc")),
+        ("h264.avi", "-c:v libx264", 100),
+        ("packed.avi", "-c:v libxvid -bf 2", 98),
+        ("vp8.webm", "-c:v libvpx", 100),
         ("live.mkv", "-live 1", 100),
         ("fragments.mp4", "-movflags frag_keyframe+empty_moov", 100),
     ],
@@ -203,14 +209,31 @@ def test_length_and_seeking_are_exact_whatever_the_header_says(ffmpeg, name, opt
     clip = open_clip(ffmpeg(name, options))
     frames = list(clip.read(None))
     assert clip.length == len(frames) == length
-    for start in (1, 23, 55):
+    assert (clip.gaps, clip.fps) == ([], 25)
+    for start in (1, 23, 36, 55):
         np.testing.assert_array_equal(list(clip.read(None, start, start + 2)), frames[start : start + 2])
 
 
 @pytest.mark.parametrize("suffix", ["mkv", "mp4", "flv", "wmv"])
 def test_longer_audio_is_not_taken_for_missing_frames(ffmpeg, suffix):
     source = "-f lavfi -i testsrc=s=64x48:r=25:d=4 -f lavfi -i sine=d=5"
-    assert open_clip(ffmpeg(f"a.{suffix}", source=source)).length in (100, 101)  # Some formats pad the start.
+    clip = open_clip(ffmpeg(f"a.{suffix}", source=source))
+    assert clip.length in (100, 101) and clip.gaps == []  # Some formats pad the start.
+
+
+def test_recordings_joined_end_to_end_play_on(ffmpeg):
+    path = ffmpeg("a.ts", "-c:v libx264")
+    path.write_bytes(2 * path.read_bytes())
+    clip = open_clip(path)
+    frames = list(clip.read(None))
+    np.testing.assert_array_equal(frames[:100], frames[100:])
+    np.testing.assert_allclose(clip.times, np.arange(200) / 25, atol=1e-5)
+    assert clip.gaps == []
+
+
+def test_an_avi_whose_last_frame_is_empty_is_whole(data_root):
+    clip = open_clip(data_root.parent / "footage" / "empty_last_frame.avi")
+    assert (len(list(clip.read(None))), clip.gaps) == (59, [])
 
 
 def test_frames_hidden_by_a_lossless_cut_do_not_count(ffmpeg):
@@ -237,23 +260,17 @@ def test_a_rotated_video_is_read_upright(ffmpeg):
 )
 def test_a_video_that_ends_early_is_named_with_the_frames_read(ffmpeg, name, options):
     cut_in_half(path := ffmpeg(name, options))
-    with pytest.raises(UserError, match=rf"{name} is damaged or ends early: [1-9][0-9] frames read"):
-        open_clip(path)
+    with pytest.raises(UserError, match=rf"{name} is damaged or ends early: at most [1-9][0-9] frames read"):
+        list(open_clip(path).read(None))
 
 
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "avi", "ts"])
-def test_damage_in_the_middle_never_gives_fewer_frames_in_silence(ffmpeg, caplog, monkeypatch, suffix):
-    monkeypatch.setattr(log, "propagate", True)
+def test_damage_in_the_middle_never_gives_fewer_frames_in_silence(ffmpeg, suffix):
     whole = (path := ffmpeg(f"a.{suffix}")).read_bytes()
     for start in range(len(whole) // 4, len(whole) * 5 // 8, len(whole) // 16):
-        caplog.clear()
         path.write_bytes(whole[:start] + bytes(1500) + whole[start + 1500 :])
-        try:
-            count = len(list(open_clip(path).read(None)))
-        except UserError as error:
-            assert "frames read" in str(error)
-        else:
-            assert count == 100 or f"{path}: {count} frames read" in caplog.text
+        clip = open_clip(path, tolerant=True)
+        assert len(list(clip.read(None))) == 100 and clip.gaps
 
 
 @pytest.mark.parametrize(
@@ -280,7 +297,36 @@ def test_clips_are_found_at_each_level(tmp_path):
     assert [clip.name for path in ("10", "9.AVI") for clip in find_clips(tmp_path / path)] == ["10", "9"]
     (tmp_path / "11").mkdir()
     with pytest.raises(UserError, match="11 holds no frames"):
-        find_clips(tmp_path)
+        open_clip(search(tmp_path).clips[-1])
+
+
+def test_clips_lie_at_any_depth_under_any_suffix_and_the_rest_is_named(tmp_path):
+    for day in ("monday", "tuesday"):
+        write_video(tmp_path / day / "gate.avi", ramp(4))
+    write_video(tmp_path / "monday" / "a.avi", ramp(4)).rename(tmp_path / "monday" / "yard.rec")
+    write_images(tmp_path / "monday" / "gate_annotations", ramp(4))
+    write_images(tmp_path / "face_mask", ramp(4))
+    (tmp_path / "notes.txt").write_text("hello\n" * 999)
+    (tmp_path / "monday" / "loop").symlink_to(tmp_path)
+    found = search(tmp_path)
+    assert clip_names(found.clips) == ["face_mask", "monday/gate", "monday/yard", "tuesday/gate"]
+    assert found.passed_over == [tmp_path / "notes.txt"]
+    names = ClipNames(clip_names(found.clips))
+    assert [names.match(typed, "") for typed in ("yard", "testing\\Tuesday\\gate.avi")] == [
+        "monday/yard",
+        "tuesday/gate",
+    ]
+    with pytest.raises(UserError, match="could be any of monday/gate, tuesday/gate"):
+        names.match("gate", "")
+
+
+@pytest.mark.parametrize(
+    "pattern", ["2026050108{:02}{:02}.png", "cam_2026-05-01_08{:02}{:02}.png", "2026-05-01 8.{}.{}.png"]
+)
+def test_frames_named_by_date_and_time_have_no_gap(tmp_path, pattern):
+    for second, frame in enumerate(ramp(30), 45):
+        write_images(tmp_path, [frame], pattern.format(*divmod(second, 60)))
+    assert numbers(open_clip(tmp_path)) == list(range(30))
 
 
 def test_a_folder_of_frames_with_a_stray_folder_or_video_is_not_guessed_at(tmp_path):

@@ -72,12 +72,12 @@ def test_other_rates_and_sizes_give_the_same_event(footage, tmp_path):
     assert everything[-1].events[0].box.y > 2 * LANE - 20
 
 
-def test_a_parked_object_is_an_event_and_another_view_is_named(cli, footage, tmp_path):
+def test_a_parked_object_is_an_event_and_another_view_is_a_gap(cli, footage, tmp_path):
     parked = video(tmp_path / "a.avi", [*walkers(), thing(40, 0, 30, (24, 24), frames=(10, 45))])
     elsewhere = video(tmp_path / "b.avi", walkers(), 10, view=3)
     result = cli("detect", parked, elsewhere, "--normal", footage / "normal.avi", "--out", tmp_path / "out")
     assert "a.avi: 1 event in 45 frames" in result.out and "to 0:04.5" in result.out and "top left" in result.out
-    assert f"100% of {elsewhere} does not look like" in result.err
+    assert (result.status, "(frames 0 to 9) do not show the view of the normal footage" in result.out) == (1, True)
 
 
 def test_outputs_overwrite_nothing_and_names_stay_text(footage, tmp_path):
@@ -100,21 +100,21 @@ def test_a_video_under_test_is_left_out_of_the_normal_footage(footage, tmp_path)
 
 def test_mistakes_are_refused_before_anything_is_written(cli, footage, tmp_path):
     quiet, normal = footage / "quiet.avi", ["--normal", footage / "normal.avi"]
-    slow = video(tmp_path / "slow.avi", [], 8, rate=0.5)
+    slow = video(tmp_path / "slow.avi", [], 20, rate=0.2)
     cases = {
         "either --normal": [quiet],
         "or --run": [quiet, *normal, "--run", tmp_path],
         "not a run folder": [quiet, "--run", tmp_path],
         "does not exist": [quiet, tmp_path / "gone.mp4", *normal],
-        "5 frames a second and the normal footage has 10": [quiet, slow, *normal],
-        "mixes 5 and 10": [quiet, *normal, "--normal", slow],
+        "slow.avi has 2 frames a second and the normal footage has 10": [slow, *normal],
+        "2 frames a second and the normal footage has 10": [quiet, *normal, "--normal", slow],
         "160x160 pixels and the normal footage is 240x160": [
             video(tmp_path / "a.avi", [], 4, size=(160, 160)),
             *normal,
         ],
         "is the video under test": [quiet, "--normal", quiet],
         "at least 40": [quiet, "--normal", video(tmp_path / "brief.avi", [], 12)],
-        "has 1 frames": [quiet, write_images(tmp_path / "still", film([], 1)), *normal],
+        "has 1 frames": [write_images(tmp_path / "still", film([], 1)), *normal],
         "frame rate must be": [quiet, *normal, "--fps", "nan"],
         "inside the footage": [tmp_path, *normal],
     }

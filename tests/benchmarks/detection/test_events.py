@@ -1,18 +1,20 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from vadbench import UserError
+from vadbench.benchmarks.data.pacing import CUT, Pacer, Pacing
 from vadbench.benchmarks.detection.baseline import Baseline, Levels, baseline_of
-from vadbench.benchmarks.detection.camera import Camera, Timing
 from vadbench.benchmarks.detection.events import EventFinder
 from vadbench.benchmarks.detection.heat import Box, hottest_box
 from vadbench.benchmarks.detection.model import Reading
 
 
 def spans(scores, fps=None):
-    finder = EventFinder(Baseline(Levels(0, 0.5), {}), (90, 120), fps, 1)
+    finder = EventFinder(Baseline(Levels(0, 0.5), {}), SimpleNamespace(size=(90, 120), times=None), fps)
     for frame, score in enumerate(scores):
         finder.add(range(frame, frame + 1), frame, Reading(score, {}, None))
     finder.close()
@@ -62,14 +64,16 @@ def test_the_box_holds_the_peak_and_not_a_lesser_region():
 
 
 @pytest.mark.parametrize(
-    ("fps", "converts", "timing"),
-    [(29.97, False, Timing()), (None, False, Timing()), (59.94, False, Timing(2)), (24, True, Timing(1, 0.8))],
+    ("fps", "converts", "paces"),
+    [(29.97, False, [1, 1]), (None, False, [1, 1]), (59.94, False, [None, 1]), (24, True, [0.8, 0.8])],
 )
-def test_frame_rates_that_can_be_brought_in_line(fps, converts, timing):
-    assert Camera([30], []).timing(fps, "v", converts_speeds=converts) == timing
+def test_frame_rates_that_can_be_brought_in_line(fps, converts, paces):
+    pacing = Pacing(30, converts)
+    pacing.require_rate(fps, "v")
+    assert list(map(Pacer(pacing, fps).pace, range(5))) == [CUT, *paces, *paces]
 
 
-@pytest.mark.parametrize(("fps", "converts"), [(25, False), (50, False), (15, True)])
+@pytest.mark.parametrize(("fps", "converts"), [(25, False), (50, False), (6, True)])
 def test_other_frame_rates_are_refused_with_both(fps, converts):
     with pytest.raises(UserError, match=f"{fps} frames a second and the normal footage has 30"):
-        Camera([30], []).timing(fps, "v", converts_speeds=converts)
+        Pacing(30, converts).require_rate(fps, "v")

@@ -38,6 +38,7 @@ class Clip(ABC):
         self.is_deep = False  # Whether it has 16 bits.
         self.levels: Levels | None = None  # Without them, the top 8 of 16 bits are read.
         self.faults: dict[int, Cause] = {}  # The damaged frames that have been met so far.
+        self.skipped: set[int] = set()  # Frames that are planned around: those known to be lost before decoding.
         self.tolerant = False  # Whether any amount of damage is read past.
         self._keeps_numbers = True
         self._fingerprint = ""
@@ -131,6 +132,7 @@ class VideoClip(Clip):
         self.fps, self.times = timeline.fps, timeline.times if timeline.fps else None
         self.has_timestamps, self.is_deep = timeline.has_timestamps, timeline.deep_grey
         self.faults, self._keeps_numbers = dict.fromkeys(timeline.lost.tolist(), "unreadable"), timeline.certain
+        self.skipped = set(self.faults)
 
     def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
         from vadbench.benchmarks.data.video.frames import read_frames

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Literal
 if TYPE_CHECKING:
     from vadbench.benchmarks.data.clips import Clip
 
-Cause = Literal["unreadable", "patched", "rate"]
+Cause = Literal["unreadable", "patched", "rate", "view"]
 WORDS: dict[Cause, str] = {
     "unreadable": "could not be read",
     "patched": "follow damage, and were patched by the decoder",
     "rate": "come at a rate that the method cannot score",
+    "view": "do not show the view of the normal footage, so its threshold does not hold",
 }
 
 

@@ -72,13 +72,12 @@ class Pacing:
             )
 
     def plan(self, clip: Clip) -> Plan:
-        """Frames that are known to be lost are left out."""
         self.require_rate(clip.fps, clip.path)
         ticks = np.arange(clip.length, dtype=float)
         if clip.times is not None and clip.fps is not None:
             ticks = _without_jitter(clip.times * clip.fps)
         pacer = Pacer(self, clip.fps)
-        usable = [frame for frame in range(clip.length) if clip.faults.get(frame) != "unreadable"]
+        usable = [frame for frame in range(clip.length) if frame not in clip.skipped]
         paces = np.array([pacer.pace(tick) for tick in ticks[usable].tolist()], float)
         return Plan(np.array(usable, int)[~np.isnan(paces)], paces[~np.isnan(paces)])
 
@@ -104,29 +103,35 @@ class Pacer:
 
 
 class Shot(Clip):
-    """Frames of a clip between two cuts."""
+    """The planned frames of a clip, or those between two of its cuts."""
 
-    def __init__(self, clip: Clip, frames: np.ndarray, paces: np.ndarray) -> None:
-        super().__init__(clip.path, len(frames), clip.size)
-        self._clip, self._frames, self.paces = clip, frames, paces
-        self.scene, self.levels, self.faults, self.tolerant = clip.scene, clip.levels, clip.faults, True
-        is_whole = len(frames) == clip.length
-        self.name = clip.name if is_whole else f"{clip.name}@{frames[0]}"
-        self._fingerprint = clip.fingerprint if is_whole else digest(clip.fingerprint, frames.tolist())
+    def __init__(self, clip: Clip, plan: Plan) -> None:
+        super().__init__(clip.path, len(plan.frames), clip.size)
+        self.whole, self.plan, frames = clip, plan, plan.frames
+        self.scene, self.levels, self.faults = clip.scene, clip.levels, clip.faults
+        self.name = f"{clip.name}@{frames[0]}" if frames[0] else clip.name
+        self._fingerprint = (
+            clip.fingerprint if self.length == clip.length else digest(clip.fingerprint, frames.tolist())
+        )
+
+    @property
+    def is_retimed(self) -> bool:
+        """Whether frames are skipped, speeds converted or pauses cut."""
+        return self.length < self.whole.length or bool((self.plan.paces[1:] != 1).any())
 
     def note(self, frame: int, cause: Cause) -> None:
-        self._clip.note(self._frames[frame], cause)
+        self.whole.note(self.plan.frames[frame], cause)
 
     def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
-        return self._clip.decode(self._frames[list(frames)].tolist())
+        return self.whole.decode(self.plan.frames[list(frames)].tolist())
 
     def _files(self) -> list[Path]:
-        return self._clip._files()
+        return self.whole._files()
 
 
 def shots_of(clips: Sequence[Clip], pacing: Pacing, shortest: int) -> list[Shot]:
     """Normal footage as a method may learn from it: no window spans a pause."""
-    shots = [Shot(clip, *shot) for clip in clips for shot in pacing.plan(clip).shots() if len(shot.frames) >= shortest]
+    shots = [Shot(clip, shot) for clip in clips for shot in pacing.plan(clip).shots() if len(shot.frames) >= shortest]
     if not shots:
         raise UserError(f"No normal clip has {shortest} frames in a row without a pause or a dropped frame.")
     return shots

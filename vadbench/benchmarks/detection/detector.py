@@ -52,7 +52,7 @@ class Detector:
 
     @property
     def alarm(self) -> bool:
-        """Whether the score has stayed above the threshold, or the view been unknown, long enough to be an event."""
+        """Whether the score has stayed above the threshold for long enough to be an event."""
         self._model.require_baseline()
         return self._alarm.is_on
 

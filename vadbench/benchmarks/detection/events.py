@@ -12,7 +12,6 @@ from vadbench.benchmarks.detection.model import Reading
 
 # An object that is hidden for no longer than this is one event.
 LULL_SECONDS, LULL_READINGS = 1.0, 10
-VIEW_CUE = "view"
 PICTURED_EVENTS = 3
 
 
@@ -34,14 +33,14 @@ class Event:
 
 
 class Alarm:
-    """On while readings have been unusual for long enough."""
+    """On while scores have been above the threshold for long enough."""
 
     def __init__(self, threshold: float) -> None:
         self._threshold, self._run = threshold, 0
 
     def add(self, reading: Reading) -> bool:
-        """Whether this reading is unusual. In a view that is not known, no score can say that all is well."""
-        self._run = self._run + 1 if reading.score > self._threshold or reading.unfamiliar else 0
+        """Whether this reading is above the threshold."""
+        self._run = self._run + 1 if reading.score > self._threshold else 0
         return self._run > 0
 
     @property
@@ -56,7 +55,6 @@ class _Candidate:
     peak_frame: int
     peak: Reading
     sustained: bool = False
-    unfamiliar: int = 0  # Its readings from an unknown view, less its others.
 
 
 class EventFinder:
@@ -80,7 +78,6 @@ class EventFinder:
         current = self._open = self._open or _Candidate(frames[0], frames[-1], scored_frame, reading)
         self._lull, current.end = 0, frames[-1]
         current.sustained |= self._alarm.is_on
-        current.unfamiliar += 1 if reading.unfamiliar else -1
         if reading.score > current.peak.score:
             current.peak_frame, current.peak = scored_frame, reading
 
@@ -97,8 +94,8 @@ class EventFinder:
             self.strongest = ranked[:PICTURED_EVENTS]
 
     def _event(self, found: _Candidate) -> Event:
-        peak, size, is_view = found.peak, self._clip.size, found.unfamiliar > 0
-        box = None if peak.error_map is None or is_view else hottest_box(peak.error_map, size)
+        peak, size = found.peak, self._clip.size
+        box = None if peak.error_map is None else hottest_box(peak.error_map, size)
         start_seconds, end_seconds = span_seconds(self._clip, found.start, found.end)
         return Event(
             start_frame=found.start,
@@ -108,7 +105,7 @@ class EventFinder:
             end_seconds=end_seconds,
             peak_seconds=span_seconds(self._clip, found.peak_frame, found.peak_frame)[0],
             peak_score=peak.score,
-            cue=VIEW_CUE if is_view else self._baseline.leading_cue(peak.cues),
+            cue=self._baseline.leading_cue(peak.cues),
             box=box,
             where=box.in_words(size) if box else None,
         )

@@ -74,7 +74,7 @@ class Model:
 def model_from_run(run: str | Path, device: torch.device) -> Model:
     folder = RunFolder(Path(run))
     info = folder.info()
-    camera = Camera(info.frame_rates, info.frame_sizes)
+    camera = Camera(info.frame_rates, info.frame_sizes, info.levels)
     return _model(info.recipe, folder.load_method(device), device, camera, folder.normal_scores())
 
 
@@ -86,9 +86,11 @@ def model_from_footage(clips: Sequence[Clip], camera: Camera, device: torch.devi
             f"{FEWEST_NORMAL_FRAMES}; a few minutes of ordinary activity are better."
         )
     recipe = complete(load_recipe(DEFAULT_RECIPE, "", PROFILE, SETTINGS), PROFILE)
-    known = -1
-    # Damage shows only as frames are decoded. What was learned across it is learned again without it.
-    while known < (known := sum(len(clip.faults) for clip in clips)):
+    trained = train(recipe, clips, 0, device, rate=camera.rate_for(None))
+    # Some damage shows only as frames are decoded. What was learned across it is learned again without it.
+    if damaged := [clip for clip in clips if clip.faults.keys() - clip.skipped]:
+        for clip in damaged:
+            clip.skipped = set(clip.faults)
         trained = train(recipe, clips, 0, device, rate=camera.rate_for(None))
     return _model(recipe, trained.method, device, camera, trained.normal_scores)
 

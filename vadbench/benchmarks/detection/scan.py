@@ -69,13 +69,14 @@ def scan(model: Model, clip: Clip, folder: Path, normal_gaps: Sequence[str], *, 
     baseline, pacing = model.require_baseline(), model.pacing(clip.fps)
     plan = _plan(model, clip)
     finder = EventFinder(baseline, clip, clip.fps and min(clip.fps, pacing.rate or clip.fps))
-    scores, readings, unfamiliar, done = np.full(clip.length, np.nan, np.float32), 0, 0, 0
+    scores, done = np.full(clip.length, np.nan, np.float32), 0
     scores_file, events_file = (folder / f"{UNFINISHED}{name}" for name in (SCORES_FILE, EVENTS_FILE))
     timeline, video = folder / "timeline.png", folder / "heatmap.webm"
 
     def so_far(error: str | None) -> Detection:
+        unfamiliar = round(list(clip.faults.values()).count("view") / clip.length, 3)
         facts = clip.path, clip.length, clip.fps, model.name, baseline.score.threshold, finder.so_far(), clip.gaps
-        return Detection(*facts, error, list(normal_gaps), round(unfamiliar / max(1, readings), 3), scores_file)
+        return Detection(*facts, error, list(normal_gaps), unfamiliar, scores_file)
 
     try:
         with ExitStack() as stack:
@@ -89,18 +90,20 @@ def scan(model: Model, clip: Clip, folder: Path, normal_gaps: Sequence[str], *, 
             for seen, frame, stop, reading in _readings(model, clip, plan):
                 finder.add(seen, frame, reading)
                 scores[seen.start : seen.stop] = reading.score
+                for number in seen if reading.unfamiliar else ():
+                    clip.note(number, "view")
                 values = [float(f"{value:.9g}") for value in (reading.score, *reading.cues.values())]
                 for number in range(done, stop):
                     rows.writerow([name, number, *values])
                     if write_frame:
                         write_frame(reading)
                 advance(stop - done)
-                readings, unfamiliar, done = readings + 1, unfamiliar + reading.unfamiliar, stop
+                done = stop
                 if monotonic() > next_save:
                     file.flush()
                     so_far(f"The scan was stopped after frame {done - 1}.").save(events_file)
                     next_save = monotonic() + SECONDS_BETWEEN_SAVES
-            if not readings:
+            if not done:
                 raise UserError(f"{clip.path} has no {model.engine.method.window} frames in a row that can be read.")
     except BaseException as error:
         stopped = so_far(f"The scan stopped after {done} frames. {error}".strip())

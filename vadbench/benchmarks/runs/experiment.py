@@ -8,14 +8,18 @@ from pathlib import Path
 import torch
 
 from vadbench.benchmarks.data.datasets import Dataset, open_dataset
+from vadbench.benchmarks.data.levels import levels_of, set_levels
 from vadbench.benchmarks.data.memo import remembered
 from vadbench.benchmarks.data.numbering import frame_files
+from vadbench.benchmarks.data.pacing import Shot, normal_rate
+from vadbench.benchmarks.data.pixels import Levels
 from vadbench.benchmarks.deployment.int8 import require_quantisable
 from vadbench.benchmarks.devices import choose_device, default_profile
 from vadbench.benchmarks.evaluation.pixel import MaskSource, find_masks
 from vadbench.benchmarks.records import Record
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.request import Request
+from vadbench.benchmarks.scoring.engine import pacing_of
 from vadbench.benchmarks.threads import in_parallel
 from vadbench.benchmarks.training.few_shot import adaptation_frames
 from vadbench.benchmarks.training.team import Team, join_team
@@ -40,6 +44,8 @@ class Target:
     folder_name: str
     pixels_hash: str
     masks: dict[str, MaskSource]
+    shots: list[Shot]  # What the method is given of each test clip.
+    adaptation_frames: int
 
     @cached_property
     def masks_hash(self) -> str:
@@ -63,7 +69,8 @@ class Experiment:
     targets: list[Target]
     recipe_hash: str
     training_hash: str  # Of all that the weights depend on, the seed aside.
-    adaptation_frames: int
+    rate: float | None  # The normal frame rate. None takes every clip frame by frame.
+    levels: Levels | None
     code_hash: str
     footage_hash: str
     # Folders that --repeat must neither reuse nor take weights from.
@@ -111,21 +118,31 @@ def prepare(request: Request) -> Experiment:
         require_quantisable(method, recipe.name, device)
     require_length(source.train, method.span, f"training {recipe.name}")
     asked: list[tuple[str | None, Dataset]] = [*tests.items()] or [(None, source)]
-    for _, dataset in asked:
-        _require_scorable(dataset, recipe, method, adapted)
-
-    in_parallel(attrgetter("fingerprint"), [*source.train, *(clip for _, each in asked for clip in each.test)])
-    targets = [
-        Target(
-            dataset=dataset,
-            asked_as=name,
-            folder_name=slug(dataset.name) + (f"-{request.shots}shot" if request.shots else ""),
-            pixels_hash=digest([clip.fingerprint for clip in dataset.test]),
-            masks=find_masks(dataset, request.masks),
+    # A benchmark's frames are its unit: copies give them any rate, and papers count them one by one across datasets.
+    rate, levels = normal_rate(source.train) if source.kind == "own" else None, levels_of(source.train)
+    every_clip = [*source.train, *(clip for _, each in asked for clip in each.test)]
+    for clip in every_clip:
+        set_levels(clip, levels)
+    for clip in source.train:
+        pacing_of(method, rate).require_rate(clip.fps, clip.path)
+    in_parallel(attrgetter("fingerprint"), every_clip)
+    targets = []
+    for name, dataset in asked:
+        pacing = pacing_of(method, rate if dataset.kind == "own" else None)
+        shots = [Shot(clip, pacing.plan(clip)) for clip in dataset.test]
+        _require_scorable(dataset, shots, recipe, method, adapted)
+        targets.append(
+            Target(
+                dataset=dataset,
+                asked_as=name,
+                folder_name=slug(dataset.name) + (f"-{request.shots}shot" if request.shots else ""),
+                pixels_hash=digest([clip.fingerprint for clip in dataset.test]),
+                masks=find_masks(dataset, request.masks),
+                shots=shots,
+                adaptation_frames=max(int(shot.plan.frames[adapted - 1]) + 1 for shot in shots) if adapted else 0,
+            )
         )
-        for name, dataset in asked
-    ]
-    footage = digest([(clip.fingerprint, clip.scene) for clip in source.train], team.size)
+    footage = digest([(clip.fingerprint, clip.scene) for clip in source.train], team.size, rate)
     return Experiment(
         request=request,
         recipe=recipe,
@@ -136,7 +153,8 @@ def prepare(request: Request) -> Experiment:
         targets=targets,
         recipe_hash=identity(recipe) if team.size == 1 else digest(identity(recipe), team.size),
         training_hash=digest(training_identity(recipe), footage),
-        adaptation_frames=adapted,
+        rate=rate,
+        levels=levels,
         code_hash=package_hash(),
         footage_hash=footage,
         set_aside=frozenset(path.parent for path in request.out.glob("*/run.json") if request.repeat),
@@ -151,9 +169,17 @@ def _contents_hash(masks: Path) -> str:
     return remembered("mask-files", key, lambda: digest([file_hash(file) for file in files]))
 
 
-def _require_scorable(dataset: Dataset, recipe: Recipe, method: Method, adapted: int) -> None:
+def _require_scorable(dataset: Dataset, shots: list[Shot], recipe: Recipe, method: Method, adapted: int) -> None:
     first, last = max(adapted, recipe.native.skip_first), recipe.native.skip_last
     require_length(dataset.test, max(method.window, first + last + 1), f"scoring {recipe.name}")
+    require_length(shots, max(method.window, adapted + 1), f"scoring {recipe.name} at the normal rate")
+    for shot in shots:
+        shot.whole.require_aligned()
+        if unscored := shot.plan.unscored(method.window):
+            raise UserError(
+                f"{recipe.name} cannot score {len(unscored)} frames of {shot.path}, from frame {unscored[0]} on: they "
+                "do not come at the normal rate. Give all footage one rate: ffmpeg -i VIDEO -r RATE CONVERTED.mp4"
+            )
     counted = [flags[first : len(flags) - last] for flags in dataset.labels.frames.values()]
     if all(flags.all() for flags in counted) or not any(flags.any() for flags in counted):
         raise UserError(

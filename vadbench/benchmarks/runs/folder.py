@@ -51,9 +51,10 @@ class RunInfo(Start):
     seconds: dict[str, float]
     device: str
     precision: str
-    # The distinct frame rates and (height, width) of the training clips; folders of frames have no rate.
+    # The normal rate (in format 1, every rate) and each (height, width). Folders of frames have no rate.
     frame_rates: list[float]
     frame_sizes: list[tuple[int, int]]
+    levels: tuple[int, int] | None = None  # The 16-bit counts that are read as black and white.
     repaired_frames: list[str]
     weights_hash: str = ""
     normal_scores_hash: str = ""

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from vadbench.benchmarks.data.pacing import normal_rate
 from vadbench.benchmarks.devices import describe, training_precision
 from vadbench.benchmarks.evaluation.scorefile import write_scores
 from vadbench.benchmarks.records import write_stored
@@ -9,6 +10,7 @@ from vadbench.benchmarks.runs.continuing import take_checkpoint
 from vadbench.benchmarks.runs.experiment import Experiment
 from vadbench.benchmarks.runs.folder import RunFolder, RunInfo, Start
 from vadbench.benchmarks.runs.places import trained_twin
+from vadbench.benchmarks.training.team import Team
 from vadbench.benchmarks.training.trainer import Trained, train
 from vadbench.benchmarks.training.weights import save_weights
 from vadbench.files import write_bytes, write_text
@@ -37,8 +39,7 @@ def store_model(experiment: Experiment, folder: RunFolder, seed: int, *, needed:
     if needed:
         if twin:
             log.info("Taking the trained weights of %s", twin.path)
-            clips = experiment.source.train
-            trained = train(experiment.recipe, clips, seed, experiment.device, weights=twin.weights_file)
+            trained = _train(experiment, seed, weights=twin.weights_file)
             write_bytes(folder.log_file, twin.log_file.read_bytes())
         else:
             log.info("Training into %s", folder.path)
@@ -65,9 +66,18 @@ def _start(experiment: Experiment) -> Start:
     return Start(code_hash=experiment.code_hash, footage_hash=experiment.footage_hash, continued_from=earlier)
 
 
-def _train(experiment: Experiment, seed: int, checkpoint: Path) -> Trained:
-    clips = experiment.source.train
-    return train(experiment.recipe, clips, seed, experiment.device, team=experiment.team, checkpoint=checkpoint)
+def _train(experiment: Experiment, seed: int, checkpoint: Path | None = None, weights: Path | None = None) -> Trained:
+    team = Team() if weights else experiment.team
+    return train(
+        experiment.recipe,
+        experiment.source.train,
+        seed,
+        experiment.device,
+        rate=experiment.rate,
+        team=team,
+        checkpoint=checkpoint,
+        weights=weights,
+    )
 
 
 def _describe(experiment: Experiment, seed: int, trained: Trained) -> RunInfo:
@@ -86,7 +96,8 @@ def _describe(experiment: Experiment, seed: int, trained: Trained) -> RunInfo:
         seconds=trained.state.seconds,
         device=describe(experiment.device),
         precision=training_precision(experiment.recipe.train.precision, experiment.device),
-        frame_rates=sorted({clip.fps for clip in clips if clip.fps}),
+        frame_rates=list(filter(None, [normal_rate(clips)])),
         frame_sizes=sorted({clip.size for clip in clips}),
+        levels=experiment.levels,
         repaired_frames=[frame for clip in clips for frame in clip.repaired],
     )

@@ -35,6 +35,7 @@ class Result:
         """What `--json` prints."""
         shown = {"method", "settings", "train", "test", "profile", "seed", "shots", "partial", "metrics", "pixel"}
         shown |= {"adaptation_frames", "parameters", "repaired_frames", "seconds", "code_hash", "continued_from"}
+        shown |= {"retimed_clips"}
         values = self.record.model_dump(mode="json", include=shown)
         places = {"run_dir": str(self.run_dir), "scores": str(self.scores)}
         return {**values, **places, "frames": self.record.frames, "auc": self.auc, "reused": self.reused}
@@ -55,8 +56,10 @@ def carry_out(experiment: Experiment) -> Iterator[Result]:
                 if (folder.result_folder(target.folder_name) / RECORD_FILE).exists():
                     log.info("The run in %s is not whole, or its masks changed; making it again.", folder.path)
                 # Before training, so that a test clip which does not decode costs no more than this.
-                frames = [decoded(clip, experiment.recipe.frames) for clip in target.dataset.test]
+                frames = [decoded(clip, experiment.recipe.frames) for clip in target.shots]
                 cache.fill(frames, "Decoding test frames")
+                for clip in target.dataset.test:
+                    clip.require_aligned()
             store_model(experiment, folder, seed, needed=not result and not folder.whole_model())
             if not result:
                 score_target(experiment, target, folder)

@@ -34,7 +34,7 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
     else:
         engine = tuned_engine(method, recipe, experiment.device, experiment.source.train)
     pixels = PixelMeter(target.masks) if target.masks and not adapter else None
-    scores = score_clips(engine, dataset.test, adapter=adapter, pixels=pixels)
+    scores = score_clips(engine, target.shots, adapter=adapter, pixels=pixels)
     stopwatch.add_lap(seconds, "score")
 
     place, labels = folder.result_folder(target.folder_name), dataset.labels
@@ -44,6 +44,7 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
     shown = [] if adapter else choose_frames(raw, labels.frames, engine.first_scored, method.lookahead)
     mix = recipe.native.mix or (method.cue_weights if recipe.native.per_cue else {})
     native = recipe.native.model_copy(update={"mix": mix})
+    lookahead = method.lookahead * max(round(shot.whole.length / shot.length) for shot in target.shots)
     record = Record(
         method=recipe.name,
         about=recipe.about,
@@ -56,13 +57,13 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
         profile=experiment.profile,
         seed=info.seed,
         shots=request.shots,
-        adaptation_frames=experiment.adaptation_frames,
+        adaptation_frames=target.adaptation_frames,
         partial=experiment.source.partial_train or dataset.partial_test,
         own_dataset=dataset.kind == "own",
-        lookahead=method.lookahead,
+        lookahead=lookahead,
         temporal_filter=method.temporal_filter,
         native=native,
-        metrics=measure_protocols(scores, labels.frames, native, method.lookahead, experiment.adaptation_frames),
+        metrics=measure_protocols(scores, labels.frames, native, lookahead, target.adaptation_frames),
         pixel=pixels.result() if pixels else None,
         clips=labels.ranges(),
         label_source=labels.source,
@@ -74,7 +75,10 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
         weights_hash=info.weights_hash,
         scores_hash=file_hash(place / SCORES_FILE),
         repaired_frames=info.repaired_frames + [frame for clip in dataset.test for frame in clip.repaired],
-        pictures=save_pictures(engine, {clip.name: clip for clip in dataset.test}, shown, place / PICTURES_FOLDER),
+        retimed_clips=[shot.whole.name for shot in target.shots if shot.is_retimed],
+        pictures=save_pictures(
+            engine, {shot.whole.name: shot for shot in target.shots}, shown, place / PICTURES_FOLDER
+        ),
         parameters=info.parameters,
         parts={slot: part.type for slot, part in recipe.parts.items()},
         command=request.command(experiment.profile, info.seed, target.asked_as),

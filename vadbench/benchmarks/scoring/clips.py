@@ -7,8 +7,7 @@ import numpy as np
 from torch import Tensor
 from torch.nn import functional as F
 
-from vadbench.benchmarks.data.clips import Clip
-from vadbench.benchmarks.data.pacing import Pacing, Shot
+from vadbench.benchmarks.data.pacing import Shot
 from vadbench.benchmarks.evaluation.pixel import PixelMeter
 from vadbench.benchmarks.evaluation.scorefile import ClipScores
 from vadbench.benchmarks.frames import decoded
@@ -24,20 +23,18 @@ REGION = 5
 
 def score_clips(
     engine: Engine,
-    clips: Sequence[Clip],
-    pacing: Pacing,
+    shots: Sequence[Shot],
     *,
     adapter: Adapter | None = None,
     pixels: PixelMeter | None = None,
 ) -> ClipScores:
     """A frame that no window scores takes the score before it, and the first ones the first score."""
     scores = {}
-    plans = [pacing.plan(clip) for clip in clips]
-    with progress("Scoring", sum(len(plan.frames) - engine.method.window + 1 for plan in plans)) as advance:
-        for clip, plan in zip(clips, plans, strict=True):
-            frames = decoded(Shot(clip, *plan), engine.method.shape)
+    with progress("Scoring", sum(shot.length - engine.method.window + 1 for shot in shots)) as advance:
+        for shot in shots:
+            clip, frames = shot.whole, decoded(shot, engine.method.shape)
             adapt = partial(adapter.adapt, frames) if adapter else lambda: None
-            batches = engine.stream(steps_of(clip, plan, frames.rows()), len(plan.frames), adapt)
+            batches = engine.stream(steps_of(clip, shot.plan, frames.rows()), shot.length, adapt)
             scored, columns = engine.collect(_watched(batches, clip.name, advance, pixels), clip.name)
             clip.require_aligned()
             latest = (np.searchsorted(scored, np.arange(clip.length), "right") - 1).clip(min=0)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.pacing import Shot
 from vadbench.benchmarks.frames import decoded
 from vadbench.benchmarks.records import Picture
 from vadbench.benchmarks.scoring.engine import Engine
@@ -48,7 +48,7 @@ def choose_frames(
 
 
 def save_pictures(
-    engine: Engine, clips: Mapping[str, Clip], chosen: list[tuple[Reason, str, int]], folder: Path
+    engine: Engine, clips: Mapping[str, Shot], chosen: list[tuple[Reason, str, int]], folder: Path
 ) -> list[Picture]:
     panels = [_panels(engine, clips[clip], frame) for _, clip, frame in chosen]
     # One scale for all, so that a quiet frame looks quiet.
@@ -65,13 +65,13 @@ def save_pictures(
     return pictures
 
 
-def _panels(engine: Engine, clip: Clip, frame: int) -> dict[str, Tensor]:
-    method = engine.method
+def _panels(engine: Engine, clip: Shot, number: int) -> dict[str, Tensor]:
+    method, frame = engine.method, min(int(clip.plan.frames.searchsorted(number)), clip.length - 1)
     stop = min(clip.length, max(frame + method.lookahead + 1, method.window))
     start = max(0, stop - method.window - (REPLAYED_FRAMES if not method.exportable else 1))
     frames = np.stack(list(islice(decoded(clip, method.shape).rows(start), stop - start)))
     engine.start_clip(clip.length)
-    error_map = engine.score(frames).error_map
+    error_map = engine.score(frames, clip.plan.paces[frame] or 1.0).error_map
     window = torch.from_numpy(np.concatenate([frames[:1], frames])[-method.window - 1 :]).to(engine.device)
     with torch.no_grad():
         panels = {"frame": to_signed(torch.from_numpy(frames[frame - start])), **method.explain(window)}

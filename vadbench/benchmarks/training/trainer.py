@@ -58,7 +58,7 @@ def training_footage(
     shots = shots_of(clips, pacing_of(method, rate), method.span)
     pieces, held_out = plan(shots, method.span, recipe.train.max_frames, holdout)
     arrays = [decoded(shots[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in pieces]
-    footage = TrainingFootage(pieces, arrays, device, recipe.train.crop, [shot.paces for shot in shots])
+    footage = TrainingFootage(pieces, arrays, device, recipe.train.crop, [shot.plan.paces for shot in shots])
     return footage, [(shots[piece.clip], piece) for piece in held_out]
 
 
@@ -99,7 +99,7 @@ def train(
     normal_scores = {}
     for shot, piece in held_out if team.leads else []:
         frames = decoded(shot, recipe.frames, piece.start, piece.stop).rows()
-        steps = zip(range(len(piece)), shot.paces[piece.start : piece.stop].tolist(), frames, strict=True)
+        steps = zip(range(len(piece)), shot.plan.paces[piece.start : piece.stop].tolist(), frames, strict=True)
         normal_scores[f"{shot.name}:{piece.start}"] = engine.collect(engine.stream(steps, len(piece)), shot.name)[1]
     return Trained(method, state, footage, normal_scores)
 

@@ -54,9 +54,7 @@ def _pictures(path: Path, timeline: Timeline, start: int) -> Iterator[tuple[int,
         first_broken[group_of[packet]] = min(packet, first_broken.get(group_of[packet], packet))
 
     for packet in timeline.broken:
-        # Data that is lost just before a keyframe does it no harm.
-        if packet not in keyframes:
-            mark(packet)
+        mark(packet)
     first = int(keyframes[key]) if key else 0
     following, highest = max(0, frames[first]), 0
     errors: list[Exception] = []

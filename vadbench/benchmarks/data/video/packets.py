@@ -17,6 +17,7 @@ FRAMING_SHARE, FRAMING_BYTES = 0.25, 16
 INDEX_BYTES_A_PACKET, TRAILER_BYTES = 24, 4096
 AVI_INDEX_BYTES = 16
 NOT_CODED_BYTES = 8
+WIPED_BYTES = 128
 TRANSPORT_PACKET_SIZES = (188, 192, 204)
 
 
@@ -30,7 +31,7 @@ class Packets:
     sizes: np.ndarray
     keyframes: np.ndarray
     hidden: np.ndarray  # Decoded and not shown, as before a lossless cut.
-    corrupt: np.ndarray
+    corrupt: np.ndarray  # By their own bytes, or as the container says.
     unexplained: np.ndarray  # The bytes before each that belong to no packet.
     all_listed: bool  # Whether the header or the index lists just these packets, so that none can be missing.
     starts_late: bool
@@ -42,7 +43,7 @@ def scan_packets(container: InputContainer, stream: av.VideoStream) -> Packets |
     """None if the stream has no packet."""
     name, indexed = container.format.name, len(stream.index_entries)
     is_raw = bool(container.format.flags & Flags.no_timestamps.value) or name.endswith(("_pipe", "mpjpeg"))
-    may_be_wiped = is_raw and name in ("h264", "hevc")
+    may_be_wiped = stream.codec_context.name in ("h264", "hevc", "mpeg4")
     rows, others, last_end, last_byte, count = [], 0.0, 0.0, 0, 0
     for count, packet in enumerate(read_packets(container), 1):  # noqa: B007
         position, size = packet.pos, packet.size
@@ -115,9 +116,9 @@ def scan_packets(container: InputContainer, stream: av.VideoStream) -> Packets |
 
 
 def _is_wiped(packet: av.Packet) -> bool:  # type: ignore[type-arg]
-    """In these streams only padding has many zeros in a row, and a start code follows that."""
+    """Decoders often read zeros without complaint. Only padding has many, and a start code or nothing follows it."""
     data = bytes(packet)
-    return bytes(64) in data and bool(re.search(rb"\0\0\0[^\0\1]", data))
+    return bytes(WIPED_BYTES) in data and bool(re.search(rb"(?<!\0)\0{%d,}+[^\1]" % WIPED_BYTES, data))
 
 
 def _rewinds(due: np.ndarray) -> np.ndarray:

@@ -20,7 +20,6 @@ JUMP = 1.5
 REORDERED_FRAMES = 8
 # Unexplained bytes are lost data from this many more than twice the most that the file has elsewhere.
 SLACK_BYTES = 64
-_CODE = digest([path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.py"))])
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Timeline:
 def read_timeline(path: Path) -> Timeline:
     stat = path.stat()
     # The time of the last change, unlike the modification time, cannot be set back.
-    key = digest(str(path.resolve()), stat.st_size, stat.st_ctime_ns, stat.st_ino, av.__version__, _CODE)
+    key = digest(str(path.resolve()), stat.st_size, stat.st_ctime_ns, stat.st_ino, av.__version__)
 
     def examine() -> dict[str, object]:
         return {name: np.asarray(value).tolist() for name, value in asdict(_examine(path)).items()}
@@ -92,7 +91,8 @@ def _examine(path: Path) -> Timeline:
     frames = np.full(len(shown), NOT_SHOWN)
     frames[numbers] = places
     keyframes = np.flatnonzero(packets.keyframes) if packets.keyframes.any() else np.zeros(1, int)
-    steady = packets.ordered and not packets.starts_late and bool(np.all(np.diff(times) < JUMP * period))
+    # A count of lost frames that rests on time alone is wrong if the camera dropped one of them itself.
+    steady = packets.ordered and not missing[:-1].any() and bool(np.all(np.diff(times) < JUMP * period))
     return Timeline(
         size=size,
         deep_grey=len(first.format.components) == 1 and first.format.components[0].bits > 8,
@@ -166,4 +166,5 @@ def _losses(packets: Packets, numbers: np.ndarray, seconds: np.ndarray, period: 
         missing[0] = 1
     if packets.ends_early:
         missing[-1] = np.clip(round((packets.stated_end - seconds[-1]) / period) - 1, 1, packets.sizes.sum())
-    return missing, np.flatnonzero(broken)
+    # Data that is lost just before a keyframe does it no harm.
+    return missing, np.flatnonzero(packets.corrupt | (broken & ~packets.keyframes))
