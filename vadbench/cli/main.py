@@ -1,6 +1,7 @@
 """The `vadbench` command: gathers the sub-commands and turns failures into short messages."""
 
 import io
+import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -25,6 +26,7 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main(arguments: list[str] | None = None) -> None:
     log_to_stderr()
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # We name a damaged image ourselves; its decoder does not.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(
             errors="backslashreplace"

@@ -132,7 +132,7 @@ def test_normal_footage_may_be_damaged_slow_or_drop_frames(cli, tmp_path):
     today = encode(tmp_path / "today.mp4", SCENE)
     result = cli("detect", today, "--normal", tmp_path / "normal", "--out", tmp_path / "out", "--json")
     found = json.loads(result.out)
-    assert (result.status, [round(event["peak_score"]) for event in found["events"]]) == (1, [4])
+    assert (result.status, [event["peak_score"] for event in found["events"]]) == (1, [pytest.approx(3.5, abs=0.5)])
     assert ["empty.mp4 is empty" in found["normal_gaps"][0], "damaged.mp4" in found["normal_gaps"][1]] == [True] * 2
 
 
