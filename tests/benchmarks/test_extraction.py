@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tests.support.tiny import FRAMES
+from tests.support.tiny import FRAMES, street
+from tests.support.videos import encode, paused
 from vadbench.benchmarks import cache
 from vadbench.benchmarks.evaluation.scorefile import read_own_scores
 from vadbench.zoo.motion.dis_flow import DenseInverseSearch
@@ -28,13 +29,23 @@ def test_vec_finds_objects_and_flow_once_for_each_frame(owner, function, run_tin
     assert counts == [1, 1]  # For the rows' shape, in training and in scoring.
 
 
+@pytest.fixture
+def with_a_pause(tmp_path):
+    for split in ("training", "testing"):
+        (tmp_path / "yard" / split).mkdir(parents=True)
+    encode(tmp_path / "yard/training/t.mkv", street(0, 60))
+    encode(tmp_path / "yard/testing/a.mkv", street(1, fast=range(16, 22)), paused(FRAMES, 12, 5))
+    (tmp_path / "yard/labels.csv").write_text("clip,start,end\na,16,21\n")
+    return tmp_path / "yard"
+
+
 @pytest.mark.parametrize("settings", [{}, {"train.crop": 16}, {"scoring.batch": 1}], ids=str)
-def test_vec_scores_alike_with_the_cache_and_without(settings, run_tiny, tmp_path, monkeypatch):
-    cached = run_tiny("vec", settings=settings)
+def test_vec_scores_alike_with_the_cache_and_without(settings, with_a_pause, run_tiny, tmp_path, monkeypatch):
+    cached = run_tiny("vec", with_a_pause, settings)
     assert "extracted-ObjectFinder" in cache.usage()
     cache.clear()
     monkeypatch.setenv("VADBENCH_CACHE_GB", "0")
-    computed = run_tiny("vec", settings=settings, out=tmp_path / "other")
+    computed = run_tiny("vec", with_a_pause, settings, out=tmp_path / "other")
     assert not cache.usage()
     for clip, columns in read_own_scores(cached.scores).items():
         np.testing.assert_array_equal(read_own_scores(computed.scores)[clip]["score"], columns["score"])

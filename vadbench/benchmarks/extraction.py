@@ -38,14 +38,13 @@ def extract(
     return outputs
 
 
-def serve(stream: Method, outputs: dict[str, CachedArray]) -> None:
-    """Let the `score` calls on one test clip, from its first frame, read what the cache holds of it."""
-    start = 0
+def serve(stream: Method, outputs: dict[str, CachedArray], start: int = 0) -> None:
+    """Let the next `score` calls, which go on without a gap from row `start`, read what the cache holds."""
 
     def cached_rows(frames: Tensor) -> dict[str, Tensor]:
         nonlocal start
         rows, start = slice(start, start + len(frames)), start + len(frames) - stream.window + 1
-        held = {name: each for name, each in outputs.items() if rows.stop <= each.shape[0] and each.is_stored()}
+        held = {name: each for name, each in outputs.items() if each.is_stored()}
         return {name: torch.tensor(each.load()[rows], device=frames.device) for name, each in held.items()}
 
     if isinstance(stream, UsesExtractors):

@@ -42,7 +42,7 @@ class Parts:
 
     def _construct(self, interface: type[Part], name: str, settings: Values, arguments: tuple[object, ...]) -> Part:
         component, checked = find(interface.kind, name), dict(_check(interface.kind, name, settings))
-        # Training draws them all the same, since what a seed gives the later parts depends on it.
+        # Training still draws the random weights, since what a seed gives the later parts depends on it.
         if component.all_pretrained and not self._for_training:
             with torch.device("meta"):
                 part = component(*arguments, **checked).to_empty(device="cpu")

@@ -74,6 +74,7 @@ class Stretch:
     frames: Tensor  # uint8 (T, H, W, C), on the CPU
     clip: int
     scene: int
+    paces: Sequence[float]  # The `RatioMethod.pace` of the step to each frame. All 1 for other methods.
 
 
 class Footage(Protocol):
@@ -96,6 +97,7 @@ class Scores:
     score: Tensor  # (n,)
     cues: dict[str, Tensor] = field(default_factory=dict)  # each (n,)
     error_map: Tensor | None = None  # (n, h, w), not negative, covering the whole frame
+    unfamiliar: Sequence[bool] = ()  # Whether each shows a view that training did not have, if the method can tell.
 
 
 class Component(nn.Module):

@@ -3,25 +3,34 @@
 from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter
+from pathlib import Path
 
 import torch
 
 from vadbench.benchmarks.data.datasets import Dataset, open_dataset
+from vadbench.benchmarks.data.levels import levels_of, set_levels
+from vadbench.benchmarks.data.memo import remembered
+from vadbench.benchmarks.data.numbering import frame_files
+from vadbench.benchmarks.data.pacing import Shot, normal_rate
+from vadbench.benchmarks.data.pixels import Levels
 from vadbench.benchmarks.deployment.int8 import require_quantisable
 from vadbench.benchmarks.devices import choose_device, default_profile
 from vadbench.benchmarks.evaluation.pixel import MaskSource, find_masks
 from vadbench.benchmarks.records import Record
+from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.request import Request
+from vadbench.benchmarks.scoring.engine import pacing_of
 from vadbench.benchmarks.threads import in_parallel
 from vadbench.benchmarks.training.distributed import World, init_world
 from vadbench.benchmarks.training.few_shot import adaptation_frames
 from vadbench.benchmarks.training.trainer import require_length
 from vadbench.errors import UserError
-from vadbench.files import digest, slug
+from vadbench.files import digest, file_hash, require_writable, slug
 from vadbench.progress import log
 from vadbench.registry.build import build_method, complete, identity, training_identity
 from vadbench.registry.method import Method
-from vadbench.registry.plugins import load_plugins
+from vadbench.registry.package import notice_package_edits, package_hash
+from vadbench.registry.plugins import load_plugins, require_current
 from vadbench.registry.recipes import load_recipe, resolved_profile
 from vadbench.registry.schema import HOLDOUT, Recipe
 
@@ -35,13 +44,13 @@ class Target:
     folder_name: str
     pixels_hash: str
     masks: dict[str, MaskSource]
+    shots: list[Shot]  # What the method is given of each test clip.
+    adaptation_frames: int
 
     @cached_property
     def masks_hash(self) -> str:
-        """By size and date: ShanghaiTech's masks would take long to read."""
-        paths = [source.path for source in self.masks.values()]
-        files = [file for path in paths for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
-        return digest([(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]) if files else ""
+        masks = [self.masks.get(clip.name) for clip in self.dataset.test]
+        return digest(in_parallel(lambda each: each and _contents_hash(each.path), masks)) if self.masks else ""
 
     def is_that_of(self, record: Record) -> bool:
         labels = self.dataset.labels
@@ -60,11 +69,21 @@ class Experiment:
     targets: list[Target]
     recipe_hash: str
     training_hash: str  # Of all that the weights depend on, the seed aside.
-    adaptation_frames: int
+    rate: float | None  # The normal frame rate. None takes every clip frame by frame.
+    levels: Levels | None
+    code_hash: str
+    footage_hash: str
+    # Folders that --repeat must neither reuse nor take weights from.
+    set_aside: frozenset[Path]
+    continued: RunFolder | None = None  # A run that other code began.
 
     @property
     def seeds(self) -> list[int]:
         return list(dict.fromkeys(self.request.seeds))
+
+    def name(self, seed: int) -> str:
+        """How the name of its folder starts."""
+        return f"{slug(self.recipe.name)}-{slug(self.source.name)}-{self.profile}-seed{seed}-"
 
     def model_key(self, seed: int) -> str:
         return digest(self.training_hash, seed)
@@ -82,6 +101,8 @@ def resolve_recipe(request: Request, profile: str, dataset: Dataset) -> Recipe:
 def prepare(request: Request) -> Experiment:
     team, device = init_world(choose_device(request.device))
     profile = (request.profile or resolved_profile(request.method) or default_profile(device)).lower()
+    require_writable(request.out)
+    notice_package_edits()
     load_plugins(request.plugins)
     complete(load_recipe(request.method, "", profile, request.settings), profile)  # Quick mistakes first.
     log.info("Profile: %s%s", profile, "" if profile == "paper" else " (smaller than the published model and schedule)")
@@ -89,6 +110,7 @@ def prepare(request: Request) -> Experiment:
     tests = {name: open_dataset(name, request.data_root, train=False) for name in request.test_on}
     recipe = resolve_recipe(request, profile, source)
     method = build_method(recipe)
+    require_current(map(type, method.components()))
     for remark in method.remarks:
         log.warning("%s", remark)
     adapted = adaptation_frames(method, recipe, request.shots)
@@ -96,21 +118,31 @@ def prepare(request: Request) -> Experiment:
         require_quantisable(method, recipe.name, device)
     require_length(source.train, method.span, f"training {recipe.name}")
     asked: list[tuple[str | None, Dataset]] = [*tests.items()] or [(None, source)]
-    for _, dataset in asked:
-        _require_scorable(dataset, recipe, method, adapted)
-
-    in_parallel(attrgetter("fingerprint"), [*source.train, *(clip for _, each in asked for clip in each.test)])
-    targets = [
-        Target(
-            dataset=dataset,
-            asked_as=name,
-            folder_name=slug(dataset.name) + (f"-{request.shots}shot" if request.shots else ""),
-            pixels_hash=digest([clip.fingerprint for clip in dataset.test]),
-            masks=find_masks(dataset, request.masks),
+    # A benchmark's frames are its unit: copies give them any rate, and papers count them one by one across datasets.
+    rate, levels = normal_rate(source.train) if source.kind == "own" else None, levels_of(source.train)
+    every_clip = [*source.train, *(clip for _, each in asked for clip in each.test)]
+    for clip in every_clip:
+        set_levels(clip, levels)
+    for clip in source.train:
+        pacing_of(method, rate).require_rate(clip.fps, clip.path)
+    in_parallel(attrgetter("fingerprint"), every_clip)
+    targets = []
+    for name, dataset in asked:
+        pacing = pacing_of(method, rate if dataset.kind == "own" else None)
+        shots = [Shot(clip, pacing.plan(clip)) for clip in dataset.test]
+        _require_scorable(dataset, shots, recipe, method, adapted)
+        targets.append(
+            Target(
+                dataset=dataset,
+                asked_as=name,
+                folder_name=slug(dataset.name) + (f"-{request.shots}shot" if request.shots else ""),
+                pixels_hash=digest([clip.fingerprint for clip in dataset.test]),
+                masks=find_masks(dataset, request.masks),
+                shots=shots,
+                adaptation_frames=max(int(shot.plan.frames[adapted - 1]) + 1 for shot in shots) if adapted else 0,
+            )
         )
-        for name, dataset in asked
-    ]
-    footage = [(clip.fingerprint, clip.scene) for clip in source.train]
+    footage = digest([(clip.fingerprint, clip.scene) for clip in source.train], team.size, rate)
     return Experiment(
         request=request,
         recipe=recipe,
@@ -120,14 +152,34 @@ def prepare(request: Request) -> Experiment:
         source=source,
         targets=targets,
         recipe_hash=identity(recipe) if team.size == 1 else digest(identity(recipe), team.size),
-        training_hash=digest(training_identity(recipe), footage, team.size),
-        adaptation_frames=adapted,
+        training_hash=digest(training_identity(recipe), footage),
+        rate=rate,
+        levels=levels,
+        code_hash=package_hash(),
+        footage_hash=footage,
+        set_aside=frozenset(path.parent for path in request.out.glob("*/run.json") if request.repeat),
     )
 
 
-def _require_scorable(dataset: Dataset, recipe: Recipe, method: Method, adapted: int) -> None:
+def _contents_hash(masks: Path) -> str:
+    """ShanghaiTech's masks take long to read, so dates decide when to read them again, and nothing else."""
+    files = [masks / name for name in frame_files(masks)] if masks.is_dir() else [masks]
+    stats = [(str(file), file.stat()) for file in files]
+    key = digest([(name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats])
+    return remembered("mask-files", key, lambda: digest([file_hash(file) for file in files]))
+
+
+def _require_scorable(dataset: Dataset, shots: list[Shot], recipe: Recipe, method: Method, adapted: int) -> None:
     first, last = max(adapted, recipe.native.skip_first), recipe.native.skip_last
     require_length(dataset.test, max(method.window, first + last + 1), f"scoring {recipe.name}")
+    require_length(shots, max(method.window, adapted + 1), f"scoring {recipe.name} at the normal rate")
+    for shot in shots:
+        shot.whole.require_aligned()
+        if unscored := shot.plan.unscored(method.window):
+            raise UserError(
+                f"{recipe.name} cannot score {len(unscored)} frames of {shot.path}, from frame {unscored[0]} on: they "
+                "do not come at the normal rate. Give all footage one rate: ffmpeg -i VIDEO -r RATE CONVERTED.mp4"
+            )
     counted = [flags[first : len(flags) - last] for flags in dataset.labels.frames.values()]
     if all(flags.all() for flags in counted) or not any(flags.any() for flags in counted):
         raise UserError(

@@ -1,21 +1,22 @@
 """Scores for every frame of a test set. The method is given frames alone."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from torch import Tensor
 from torch.nn import functional as F
 
-from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.cache import CachedArray
+from vadbench.benchmarks.data.pacing import Shot
 from vadbench.benchmarks.evaluation.pixel import PixelMeter
 from vadbench.benchmarks.evaluation.scorefile import ClipScores
 from vadbench.benchmarks.extraction import serve
 from vadbench.benchmarks.frames import decoded
-from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.scoring.engine import Engine, ScoredFrames, steps_of
 from vadbench.benchmarks.scoring.tuned import extracted_for
 from vadbench.benchmarks.training.few_shot import Adapter
 from vadbench.progress import progress
-from vadbench.registry.method import Scores
 
 # Pixel-level figures take maps on this grid, averaged over this many cells a side. Raw errors lie on a few edge
 # pixels, so no method would ever cover 40% of an object before it flags some normal pixel.
@@ -24,29 +25,42 @@ REGION = 5
 
 
 def score_clips(
-    engine: Engine, clips: Sequence[Clip], *, adapter: Adapter | None = None, pixels: PixelMeter | None = None
+    engine: Engine,
+    shots: Sequence[Shot],
+    *,
+    adapter: Adapter | None = None,
+    pixels: PixelMeter | None = None,
 ) -> ClipScores:
-    scores, arrays = {}, [decoded(clip, engine.method.shape) for clip in clips]
+    """A frame that no window scores takes the score before it, and the first ones the first score."""
+    scores, arrays = {}, [decoded(shot, engine.method.shape) for shot in shots]
+
+    def start(shot: Shot, frames: CachedArray, outputs: dict[str, CachedArray], frame: int) -> None:
+        serve(engine.method, outputs, int(shot.plan.frames.searchsorted(frame)))
+        if adapter:
+            adapter.adapt(engine.method, frames)
+
     extracted = extracted_for(engine, arrays)
-    with progress("Scoring", sum(clip.length - engine.method.window + 1 for clip in clips)) as advance:
-        for clip, frames, outputs in zip(clips, arrays, extracted, strict=True):
-            engine.start_clip(clip.length)
-            serve(engine.method, outputs)
-            if adapter:
-                adapter.adapt(engine.method, frames)
-            batches = _watched(engine.stream(frames.rows()), clip.name, advance, pixels)
-            scores[clip.name] = engine.every_frame(engine.collect(batches, clip.length, clip.name))
+    with progress("Scoring", sum(shot.length - engine.method.window + 1 for shot in shots)) as advance:
+        for shot, frames, outputs in zip(shots, arrays, extracted, strict=True):
+            clip, on_start = shot.whole, partial(start, shot, frames, outputs)
+            batches = engine.stream(steps_of(clip, shot.plan, frames.rows()), shot.length, on_start)
+            scored, columns = engine.collect(_watched(batches, clip.name, advance, pixels), clip.name)
+            clip.require_aligned()
+            latest = (np.searchsorted(scored, np.arange(clip.length), "right") - 1).clip(min=0)
+            scores[clip.name] = {name: values[latest] for name, values in columns.items()}
+    serve(engine.method, {})
     return scores
 
 
 def _watched(
-    batches: Iterable[tuple[int, Scores]], clip: str, advance: Callable[[int], None], pixels: PixelMeter | None
-) -> Iterator[tuple[int, Scores]]:
-    for frame, scores in batches:
+    batches: Iterable[ScoredFrames], clip: str, advance: Callable[[int], None], pixels: PixelMeter | None
+) -> Iterator[ScoredFrames]:
+    for frames, scores in batches:
         if pixels and scores.error_map is not None:
-            pixels.add(clip, frame, _regions(scores.error_map))
-        advance(len(scores.score))
-        yield frame, scores
+            for frame, error_map in zip(frames, _regions(scores.error_map), strict=True):
+                pixels.add(clip, frame, error_map[None])
+        advance(len(frames))
+        yield frames, scores
 
 
 def _regions(error_maps: Tensor) -> np.ndarray:

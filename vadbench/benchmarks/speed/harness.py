@@ -44,8 +44,7 @@ def score(job: Job) -> Measurement:
     cache.fill([array for _, array in arrays], "Decoding test frames")
     scores = []
     for (clip, array), outputs in zip(arrays, extracted_for(engine, [array for _, array in arrays]), strict=True):
-        engine.start_clip(clip.length)
         serve(engine.method, outputs)
-        scores.append(engine.collect(engine.stream(array.rows()), array.shape[0], clip.name)["score"])
+        scores.append(engine.score_windows(array.rows(), clip.length, clip.name)["score"])
     elapsed = now(job.device) - started
     return Measurement(job.count, elapsed, peak_megabytes(job.device), started - began, np.concatenate(scores))

@@ -24,9 +24,15 @@ class TrainingFootage:
     """Implements `Footage`. `arrays` hold each segment's frames, overlap included."""
 
     def __init__(
-        self, segments: Sequence[Segment], arrays: Sequence[CachedArray], device: torch.device, crop: int | None = None
+        self,
+        segments: Sequence[Segment],
+        arrays: Sequence[CachedArray],
+        device: torch.device,
+        crop: int | None = None,
+        paces: Sequence[np.ndarray] = (),
     ) -> None:
         self.segments, self.device, self.crop = list(segments), device, crop
+        self._paces = paces
         self.scenes = 1 + max(segment.scene for segment in segments)
         self.frames = sum(map(len, segments))
         self._undecoded = dict(zip(segments, arrays, strict=True))
@@ -41,7 +47,8 @@ class TrainingFootage:
     def stretches(self, max_frames: int | None = None) -> Iterator[Stretch]:
         arrays = self._arrays
         for each, frames in one_ahead((each, arrays[each].load()) for each in spread(self.segments, max_frames)):
-            yield Stretch(torch.from_numpy(frames[: len(each)]), each.clip, each.scene)
+            paces = self._paces[each.clip][each.start : each.stop].tolist()
+            yield Stretch(torch.from_numpy(frames[: len(each)]), each.clip, each.scene, paces)
 
     @cached_property
     def _pool(self) -> list[LoadedSegment]:

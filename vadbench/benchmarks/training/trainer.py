@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.pacing import Shot, shots_of
 from vadbench.benchmarks.devices import place
 from vadbench.benchmarks.frames import decoded
-from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.benchmarks.scoring.engine import Engine, pacing_of
 from vadbench.benchmarks.stopwatch import Stopwatch
 from vadbench.benchmarks.training.distributed import World
 from vadbench.benchmarks.training.footage import TrainingFootage
@@ -49,14 +50,16 @@ def fresh_method(recipe: Recipe, seed: int, device: torch.device, *, for_trainin
 
 
 def training_footage(
-    recipe: Recipe, clips: Sequence[Clip], method: Method, device: torch.device
-) -> tuple[TrainingFootage, list[Segment]]:
+    recipe: Recipe, clips: Sequence[Clip], method: Method, device: torch.device, rate: float | None = None
+) -> tuple[TrainingFootage, list[tuple[Shot, Segment]]]:
     """The footage to train on, and the segments that are held out of it."""
     require_length(clips, method.span, f"training {recipe.name}")
     holdout = HOLDOUT if recipe.train.holdout is None else recipe.train.holdout
-    segments, held_out = plan(clips, method.span, recipe.train.max_frames, holdout)
-    arrays = [decoded(clips[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in segments]
-    return TrainingFootage(segments, arrays, device, recipe.train.crop), held_out
+    shots = shots_of(clips, pacing_of(method, rate), method.span)
+    segments, held_out = plan(shots, method.span, recipe.train.max_frames, holdout)
+    arrays = [decoded(shots[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in segments]
+    footage = TrainingFootage(segments, arrays, device, recipe.train.crop, [shot.plan.paces for shot in shots])
+    return footage, [(shots[segment.clip], segment) for segment in held_out]
 
 
 def train(
@@ -65,13 +68,14 @@ def train(
     seed: int,
     device: torch.device,
     *,
+    rate: float | None = None,
     world: World = World(),  # noqa: B008
     checkpoint: Path | None = None,
     weights: Path | None = None,
 ) -> Trained:
     """Train a completed recipe, resuming from `checkpoint` if it exists. With `weights`, take those instead."""
     method = fresh_method(recipe, seed, device, for_training=not weights)
-    footage, held_out = training_footage(recipe, clips, method, device)
+    footage, held_out = training_footage(recipe, clips, method, device, rate)
 
     def save(state: TrainingState) -> None:
         if checkpoint and world.is_main:
@@ -93,9 +97,10 @@ def train(
         method.eval().calibrate(footage)
     engine = Engine(method, recipe.scoring, device)
     normal_scores = {}
-    for each in held_out if world.is_main else []:
-        name, frames = clips[each.clip].name, decoded(clips[each.clip], recipe.frames, each.start, each.stop)
-        normal_scores[f"{name}:{each.start}"] = engine.score_windows(frames.rows(), len(each), name)
+    for shot, segment in held_out if world.is_main else []:
+        frames = decoded(shot, recipe.frames, segment.start, segment.stop).rows()
+        steps = zip(range(len(segment)), shot.plan.paces[segment.start : segment.stop].tolist(), frames, strict=True)
+        normal_scores[f"{shot.name}:{segment.start}"] = engine.collect(engine.stream(steps, len(segment)), shot.name)[1]
     return Trained(method, state, footage, normal_scores)
 
 

@@ -34,6 +34,8 @@ class CopyLast(Method):
 class _Blind(Method):
     """Knows where it is in its clip."""
 
+    reads = "nothing"
+
     def start_clip(self, length: int | None) -> None:
         self.length, self.position = length, 0
 
@@ -45,8 +47,6 @@ class _Blind(Method):
 @register("mid_clip")
 class MidClip(_Blind):
     """Scores the position in the clip, highest in the middle; it sees no pixel."""
-
-    reads = "nothing"
 
     def score(self, frames: Tensor) -> Scores:
         if self.length is None:

@@ -48,6 +48,7 @@ class SingleNetwork(Restorer):
         """With `motion_encoder` off, the motion source serves the losses alone."""
         super().__init__(parts, layout, **settings)
         motion_outputs = Images(self.targets.frames, self.motion.channels) if self.predicts_motion else None
+        # Checkpoints know the network by this name.
         self.stream = Autoencoder(parts, self.inputs, self.targets, memory_at, motion_outputs)
         self.motion_encoder = None
         if motion_encoder and self.motion.channels:
