@@ -31,10 +31,8 @@ def test_vec_finds_objects_and_flow_once_for_each_frame(owner, function, run_tin
 
 @pytest.fixture
 def with_a_pause(tmp_path):
-    for split in ("training", "testing"):
-        (tmp_path / "yard" / split).mkdir(parents=True)
-    encode(tmp_path / "yard/training/t.mkv", street(0, 60))
-    encode(tmp_path / "yard/testing/a.mkv", street(1, fast=range(16, 22)), paused(FRAMES, 12, 5))
+    encode(tmp_path / "yard/training/t.mkv", street(0, 60, colour=False))
+    encode(tmp_path / "yard/testing/a.mkv", street(1, fast=range(16, 22), colour=False), paused(FRAMES, 12, 5))
     (tmp_path / "yard/labels.csv").write_text("clip,start,end\na,16,21\n")
     return tmp_path / "yard"
 
