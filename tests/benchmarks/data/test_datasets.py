@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from scipy.io import savemat
 
 from tests.support import layouts
 from vadbench.benchmarks.data.datasets import DatasetMissing, open_dataset
@@ -123,6 +124,52 @@ def test_labels_that_disagree_with_the_clips_are_refused(ped2, change, message):
         open_dataset(ped2)
 
 
+def test_every_clip_with_wrong_or_missing_labels_is_named(cli, ped2):
+    clips = ped2 / "testing/frames"
+    (clips / "03/149.jpg").unlink()
+    (clips / "05/149.jpg").unlink()
+    (clips / "07").rename(clips / "77")
+    words = ["'03' of ped2 has 149", "'05' of ped2 has 149", "'77' has no labels", "The labels of 07 in"]
+    with pytest.raises(UserError, match="(?s)" + ".*".join(words)):
+        open_dataset(ped2)
+    (clips / "01/050.jpg").unlink()
+    outcome = cli("data", "check", ped2)
+    assert [word for word in ["frame 50 is missing", *words] if word not in outcome.err] == []
+
+
+def test_every_wrong_row_is_named_though_a_clip_is_unreadable(cli, tmp_path):
+    folder = layouts.own(tmp_path, "clip,start,end\n01,10,30\n02,9,3\n03,1,2\nlost,1,2\n")
+    (folder / "testing/03.mp4").write_text("text")
+    problems = json.loads(cli("data", "check", folder, "--json").out)["problems"]
+    for problem, words in zip(problems, ["03.mp4", "line 2", "line 3", "no test clip 'lost'"], strict=True):
+        assert words in problem
+
+
+def test_check_does_not_call_a_lost_frame_no_problem(cli, tmp_path):
+    layouts.cut_in_half(layouts.own(tmp_path) / "testing/01/007.jpg")
+    outcome = cli("data", "check", tmp_path)
+    assert (outcome.status, "01/007.jpg" in outcome.out, "No problems" in outcome.out) == (0, True, False)
+
+
+def test_times_are_read_by_the_videos_clock(tmp_path):
+    folder = layouts.own(tmp_path, "clip,start,end\n01,0:00.4,0:00.76\n", style="videos")
+    assert open_dataset(folder).labels.ranges()[0].abnormal == [(10, 19)]
+
+
+def test_a_workbook_in_place_of_the_labels_is_named(tmp_path):
+    (layouts.own(tmp_path) / "labels.csv").rename(tmp_path / "labels.xlsx")
+    with pytest.raises(UserError, match=r"labels\.xlsx is a workbook.*save it as labels\.csv"):
+        open_dataset(tmp_path)
+
+
+@pytest.mark.parametrize("shape", [(12, 2, 1 << 20), (200_000, 2, 1)])
+def test_a_mat_file_that_unpacks_past_the_limit_is_not_loaded(tmp_path, shape):
+    (layouts.own(tmp_path) / "labels.csv").unlink()
+    savemat(tmp_path / "ped2.mat", {"gt": np.ones(shape, np.uint8)}, do_compression=True)
+    with pytest.raises(UserError, match="more than 16 MB or 100,000 cells"):
+        open_dataset(tmp_path)
+
+
 def test_an_excerpt_with_its_own_label_file_runs_and_is_marked(tmp_path):
     folder = layouts.own(tmp_path / "ped2")
     (folder / "labels.csv").unlink()
@@ -187,7 +234,7 @@ def test_labels_as_people_save_them(tmp_path, text):
         ("01,19,10", "line 2.*19 to 10"),
         ("03,1,2", "line 2: there is no test clip '03'"),
         ("01,10,", "line 2: the end '' is not a frame number"),
-        ("01,0:10,0:19", "'0:10' is not a frame number"),
+        ("01,0:10,0:19", "clip '01' has no clock"),
         ("01,-1,5", "'-1' is not a frame number"),
         ("01,1,1e30", "'1e30' is not a frame number"),
         ("01,1,2\n,5,6", "line 3: the clip is empty"),

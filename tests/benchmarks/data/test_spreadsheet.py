@@ -1,6 +1,5 @@
 import csv
 import gzip
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -8,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vadbench.benchmarks.data import spreadsheet
-from vadbench.benchmarks.data.label_files import read_labels_csv, read_ranges
+from vadbench.benchmarks.data.label_files import read_ranges
 from vadbench.benchmarks.data.labels import flags_of, spans
 from vadbench.benchmarks.data.names import ClipNames
 from vadbench.benchmarks.data.spreadsheet import read_table
@@ -72,7 +71,8 @@ def test_doubtful_frame_numbers_are_refused(path, separator, cell):
         (b"a,b,b\n", "2 columns named 'b'"),
         (b"x,1\n", "needs a header row with the columns a,b"),
         (b"", "It is empty"),
-        ("a,b\n".encode("utf-16"), "CSV UTF-8"),
+        (b"a,b\n\x81\x8d", "CSV UTF-8"),
+        (b"PK\3\4", "is a workbook"),
         (b'a,b,note\nx,1,"open\ny,2,z\n', "quote"),
     ],
 )
@@ -92,13 +92,6 @@ def test_a_table_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.sampled_from(".,"))
 def test_any_float_is_read_back_with_either_decimal_mark(path, values, mark):
     assert column(path, ";", [repr(value).replace(".", mark) for value in values]).numbers("b").tolist() == values
-
-
-@given(st.text('0123456789,;."\n\r\t -+e#\0ab', max_size=60))
-def test_any_text_gives_labels_or_a_message(path, text):
-    path.write_text("clip,start,end\n" + text, newline="")
-    with suppress(UserError):
-        assert len(read_labels_csv(path, {"1": 50})["1"]) == 50
 
 
 @given(st.lists(st.lists(st.booleans(), min_size=1), min_size=1, max_size=4))

@@ -1,10 +1,14 @@
 import json
+import pickle
+import shlex
 import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import vadbench
 from tests.support import layouts
@@ -110,8 +114,87 @@ def test_skipped_frames_need_no_score(tmp_path, own):
     ]
     for source in sources:
         assert vadbench.evaluate(source, own, skip_first=4) == vadbench.evaluate(SCORES, own, skip_first=4)
-        with pytest.raises(UserError, match="add --skip-first 4"):
+        with pytest.raises(UserError, match="--skip-first and --skip-last"):
             vadbench.evaluate(source, own)
+
+
+def test_scores_that_lack_both_ends_are_aligned_as_told_and_never_by_guess(cli, tmp_path, data_root):
+    whole = read_own_scores(data_root / "scores/ammcnet_ped2.csv")
+    np.savez(tmp_path / "s.npz", **{clip: columns["score"][8:-7] for clip, columns in whole.items()})
+    command = ["eval", tmp_path / "s.npz", "--dataset", "ped2", "--data-root", data_root, "--higher", "normal"]
+    assert "AUC                95.37" in cli(*command, "--skip-first", 8, "--skip-last", 7).out
+    for options in ([], ["--skip-first", 20], ["--skip-first", 15, "--skip-last", 7]):
+        outcome = cli(*command, *options)
+        assert (outcome.status, outcome.err.count(" scores and "), "--skip-first 1" in outcome.err) == (2, 12, False)
+
+
+@given(st.integers(0, 9), st.integers(0, 9), st.integers(0, 1))
+def test_any_skipped_ends_give_the_whole_files_result(tmp_path_factory, own, first, last, base):
+    short = {clip: values[first : len(values) - last] for clip, values in SCORES.items()}
+    rows = [(clip, frame, value) for clip in short for frame, value in enumerate(short[clip], first + base)]
+    sources = [SCORES, short, np.hstack(list(short.values())), table(tmp_path_factory.getbasetemp() / "s.csv", rows)]
+    assert len({vadbench.evaluate(source, own, skip_first=first, skip_last=last).auc for source in sources}) == 1
+
+
+def test_an_alignment_that_cannot_be_known_is_refused(tmp_path, own):
+    inner = table(tmp_path / "s.csv", [row for row in ROWS if 2 <= row[1] < len(SCORES[row[0]]) - 1])
+    with pytest.raises(UserError, match="could count from 0 or from 1"):
+        vadbench.evaluate(inner, own, skip_first=4, skip_last=4)
+    shutil.copy(own / "labels.csv", tmp_path)
+    with pytest.raises(UserError, match="Without the test clips"):
+        vadbench.evaluate(SCORES, tmp_path, skip_first=4)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda values: "\n".join(values),
+        lambda values: "score\r\n" + "\r\n".join(values).replace(".", ","),
+        lambda values: f"[{', '.join(values)}]",
+        lambda values: ",".join(values),
+    ],
+)
+def test_a_folder_with_a_file_for_each_clip(tmp_path, own, write):
+    np.save(tmp_path / "Test001.npy", SCORES["01"])
+    (tmp_path / "._02.txt").write_bytes(b"\0\5")
+    (tmp_path / "02.txt").write_text(write(list(map(str, SCORES["02"]))))
+    assert vadbench.evaluate(tmp_path, own) == vadbench.evaluate(SCORES, own)
+    (tmp_path / "02.txt").write_text("\n".join(f"{frame},0.5" for frame in range(24)))
+    with pytest.raises(UserError, match="one score for each frame, and nothing else"):
+        vadbench.evaluate(tmp_path, own)
+
+
+@pytest.mark.parametrize("contents", [SCORES, list(SCORES.values()), {"dataset": "x", "psnr": list(SCORES.values())}])
+def test_a_pickle_is_refused_with_a_line_that_converts_it(cli, tmp_path, own, contents):
+    (tmp_path / "my scores").write_bytes(pickle.dumps(contents))
+    outcome = cli("eval", tmp_path / "my scores", "--dataset", own)
+    assert (outcome.status, "is a pickle" in outcome.err) == (2, True)
+    subprocess.run([sys.executable, *shlex.split(outcome.err.splitlines()[-1])[1:]], cwd=tmp_path, check=True)
+    assert vadbench.evaluate(tmp_path / "scores.npz", own) == vadbench.evaluate(SCORES, own)
+
+
+def test_columns_of_splits_and_labels_in_a_score_file_are_used(tmp_path, own):
+    rows = [(*row, "test", int(row[0] == "01" and 10 <= row[1] < 20)) for row in ROWS] + [("01", 0, 9, "train", 0)]
+    path = tmp_path / "s.csv"
+    assert vadbench.evaluate(table(path, rows, "clip,frame,score,split,gt"), own) == vadbench.evaluate(SCORES, own)
+    for heading in ("is normal", "valid"):
+        with pytest.raises(UserError, match=f"the column '{heading}'"):
+            vadbench.evaluate(table(path, rows, f"clip,frame,score,split,{heading}"), own)
+
+
+def test_text_and_json_state_the_post_processing(cli, tmp_path, own):
+    command = ["eval", table(tmp_path / "s.csv", ROWS), "--dataset", own, "--smooth", 3, "--skip-last", 2]
+    assert "last 2 frames of each clip left out, min-max scaled within each clip, smoothed with" in cli(*command).out
+    steps = {"higher": "anomalous", "skip_first": 0, "skip_last": 2, "normalize": "clip", "smooth": 3}
+    assert json.loads(cli(*command, "--json").out)["post_processing"] == steps
+
+
+def test_a_saved_result_claims_no_more_for_a_live_camera_than_it_can(cli, tmp_path, own):
+    scaled = {clip: (values - values.min()) / np.ptp(values) for clip, values in SCORES.items()}
+    results = [vadbench.evaluate(s, own, skip_last=2, name=n, out=tmp_path) for n, s in (("a", SCORES), ("b", scaled))]
+    records = [read_stored(Record, result.result_dir / "record.json") for result in results]
+    assert [(record.lookahead, "online" in record.auc) for record in records] == [(2, True), (2, False)]
+    assert cli("compare", tmp_path).status == 0
 
 
 @pytest.mark.parametrize(

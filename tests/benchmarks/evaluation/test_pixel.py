@@ -49,8 +49,15 @@ def test_masks_come_from_the_benchmarks_own_folder_in_the_official_archive(tmp_p
     with pytest.raises(UserError, match="no pixel masks for ped2"):
         find_masks(dataset, archive.parent)
     layouts.Writer().frames(archive / "UCSDped2/Test/Test002_gt", np.zeros(180), "frame{:03}.bmp", first=1)
-    layouts.Writer().frames(archive / "UCSDped2/Test/Test003_gt", np.zeros(149), "{:03}.bmp")  # One short.
     assert find_masks(dataset) == {}
     assert list(find_masks(dataset, archive.parent)) == ["02"]
     shutil.move(archive, tmp_path / "root")
     assert list(find_masks(dataset)) == ["02"]
+
+
+def test_masks_that_do_not_fit_their_clips_are_all_refused(cli, tmp_path):
+    for clip in ("01", "02"):
+        layouts.Writer().frames(tmp_path / f"testing/{clip}_gt", np.zeros(23), "{:03}.bmp")
+    with pytest.raises(UserError, match=r"(?s)01_gt holds 23 masks.*02_gt holds 23 masks"):
+        find_masks(open_dataset(layouts.own(tmp_path)))
+    assert cli("data", "check", tmp_path).err.count("holds 23 masks") == 2

@@ -1,6 +1,9 @@
 """NumPy and MATLAB files from strangers: never unpickled, bounded in size, and refused by name when damaged."""
 
+import math
+import struct
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +13,10 @@ import numpy as np
 from vadbench.errors import UserError
 
 MAX_ARCHIVE_BYTES = 1 << 30
+MAX_MAT_BYTES = 512 << 20  # The largest of Avenue's masks unpacks to 316 MB.
+MAX_MAT_CELLS = 100_000
+_MAT_HEADER, _MAT_COMPRESSED = 128, 15
+_MAT_FILE = "a MATLAB file (version 7.2 or lower) with the cell array '{}'"
 
 
 @contextmanager
@@ -38,11 +45,39 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
             return {name: _numeric(arrays[name]) for name in arrays.files}
 
 
-def read_cells(path: Path, key: str) -> list[np.ndarray]:
-    """The matrices of a MATLAB cell array."""
-    from scipy.io import loadmat  # Slow to import, and only some label files need it.
+def count_cells(path: Path, key: str, limit: int = MAX_MAT_BYTES) -> int:
+    """The length of a MATLAB cell array, from the headers alone. Refuses a file that would unpack past the limits."""
+    from scipy.io import whosmat  # Slow to import, and only some label files need it.
 
-    with _reading(path, f"a MATLAB file (version 7.2 or lower) with the cell array '{key}'"):
+    with _reading(path, _MAT_FILE.format(key)):
+        shape, kind = {name: facts for name, *facts in whosmat(path)}[key]
+        count = math.prod(shape) if kind == "cell" else shape[0]
+        if count > MAX_MAT_CELLS or _unpacked_size(path) > limit:
+            raise UserError(
+                f"{path} unpacks to more than {limit >> 20} MB or {MAX_MAT_CELLS:,} cells, which is the limit."
+            )
+        return count
+
+
+def _unpacked_size(path: Path) -> int:
+    """Each variable of a .mat file states its size in its first eight bytes, also where it is compressed."""
+    with path.open("rb") as file:
+        order = {b"IM": "<II", b"MI": ">II"}.get(file.read(_MAT_HEADER)[-2:])
+        total = 0
+        while order and len(tag := file.read(8)) == 8:
+            (kind, size), start = struct.unpack(order, tag), file.tell()
+            if kind == _MAT_COMPRESSED:
+                total += struct.unpack(order, zlib.decompressobj().decompress(file.read(1024), 8))[1]
+            file.seek(start + size)
+    return max(total, path.stat().st_size)
+
+
+def read_cells(path: Path, key: str, limit: int = MAX_MAT_BYTES) -> list[np.ndarray]:
+    """The matrices of a MATLAB cell array."""
+    from scipy.io import loadmat
+
+    count_cells(path, key, limit)
+    with _reading(path, _MAT_FILE.format(key)):
         cells = loadmat(path, variable_names=[key])[key]
         # Matrices of one shape are often saved as a single array.
         return [_numeric(cell) for cell in (cells.ravel() if cells.dtype == object else cells)]

@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vadbench.benchmarks.data.clips import Clip, open_clip
+from vadbench.benchmarks.data.clips import Clip, clip_names, open_clip
 from vadbench.benchmarks.data.datasets import read_all_labels, read_labels
+from vadbench.benchmarks.data.faults import noting
 from vadbench.benchmarks.data.locate import SPLIT_FOLDERS, Location, Split, locate_any
 from vadbench.benchmarks.data.masks import masks_of
 from vadbench.benchmarks.threads import in_parallel
@@ -34,7 +35,9 @@ class Findings:
     label_source: str = ""
     labelled_frames: int = 0
     abnormal_frames: int = 0
+    normal_clips: list[str] = field(default_factory=list)
     clips_with_masks: int = 0
+    lost_frames: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
 
@@ -45,27 +48,27 @@ def check_dataset(name_or_dir: str | Path, data_root: str | Path | None = None) 
     findings = Findings(location.name, location.folder, problems=lacking)
     opened = {split: _check_split(location, split, findings) for split in SPLIT_FOLDERS}
     _note_shared_clips(opened["training"], opened["testing"], findings)
-    # With a test clip unread, its labels would only be reported as a second fault.
-    if location.label_path and len(opened["testing"]) == len(location.clips("testing")):
-        try:
+    if location.label_path:
+        with noting(findings.problems):
             _check_labels(location, opened["testing"], findings)
-        except UserError as error:
-            findings.problems.append(str(error))
-    findings.clips_with_masks = len(masks_of(location, opened["testing"]))
+    for masks in masks_of(location, opened["testing"]).values():
+        with noting(findings.problems):
+            read_mask = masks.open()
+            for frame in range(masks.length):
+                read_mask(frame)
+            findings.clips_with_masks += 1
     return findings
 
 
 def _check_split(location: Location, split: Split, findings: Findings) -> list[Clip]:
     paths = location.clips(split)
     with progress(f"Decoding {split} clips", len(paths)) as advance:
-        outcomes = in_parallel(lambda path: _decode(path, advance), paths)
+        outcomes = in_parallel(lambda named: _decode(*named, advance), zip(paths, clip_names(paths), strict=True))
     clips = [outcome for outcome in outcomes if isinstance(outcome, Clip)]
     findings.problems += [outcome for outcome in outcomes if isinstance(outcome, str)]
-    findings.notes += [
-        f"The {split} frame {name} cannot be decoded and takes its neighbour's pixels."
-        for clip in clips
-        for name in clip.repaired
-    ]
+    lost = [name for clip in clips for name in clip.repaired]
+    findings.lost_frames += lost
+    findings.notes += [f"Lost from the {split} clips, and filled with a neighbour's pixels: {name}" for name in lost]
     lengths, whole = [clip.length for clip in clips], location.benchmark
     partial = whole is not None and (whole.lacks_training if split == "training" else whole.lacks_testing)(lengths)
     if whole and partial and clips:
@@ -78,9 +81,10 @@ def _check_split(location: Location, split: Split, findings: Findings) -> list[C
     return clips
 
 
-def _decode(path: Path, advance: Callable[[int], None]) -> Clip | str:
+def _decode(path: Path, name: str, advance: Callable[[int], None]) -> Clip | str:
     try:
         clip = open_clip(path)
+        clip.name = name
         for _frame in clip.read(_THUMBNAIL):
             pass
     except (UserError, OSError) as error:
@@ -101,9 +105,12 @@ def _note_shared_clips(training: list[Clip], testing: list[Clip], findings: Find
 
 
 def _check_labels(location: Location, clips: list[Clip], findings: Findings) -> None:
-    labels = read_labels(location, {clip.name: clip.length for clip in clips}) if clips else read_all_labels(location)
-    if labels:
+    names, read = clip_names(location.clips("testing")), {clip.name for clip in clips}
+    unread = dict.fromkeys(name for name in names if name not in read)
+    labels = read_labels(location, clips, unread) if names else read_all_labels(location)
+    if labels and not unread:
         findings.label_source = labels.source
         findings.labelled_frames = sum(map(len, labels.frames.values()))
         findings.abnormal_frames = sum(int(flags.sum()) for flags in labels.frames.values())
+        findings.normal_clips = [name for name, flags in labels.frames.items() if not flags.any()]
         labels.require_both_classes()

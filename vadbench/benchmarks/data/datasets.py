@@ -1,11 +1,12 @@
 """Opening a dataset: its clips, and labels that are checked against them."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from vadbench.benchmarks.data.clips import Clip, open_clips
-from vadbench.benchmarks.data.label_files import read_labels_csv
+from vadbench.benchmarks.data.label_table import read_labels_csv
 from vadbench.benchmarks.data.labels import Labels, hash_clips
 from vadbench.benchmarks.data.locate import DATASET_NAMES, DatasetMissing, Location, Part, Split, locate
 from vadbench.benchmarks.data.public import labelled_clips, labels_of_clips
@@ -44,7 +45,7 @@ def open_dataset(
     test_clips = _open_split(location, "testing") if test else []
     labels = Labels({}, "")
     if test:
-        labels = read_labels(location, {clip.name: clip.length for clip in test_clips})
+        labels = read_labels(location, test_clips)
         labels.require_both_classes()
     train_clips = _open_split(location, "training") if train else []
     whole = location.benchmark
@@ -60,12 +61,13 @@ def open_dataset(
     )
 
 
-def read_labels(location: Location, lengths: dict[str, int]) -> Labels:
-    """The labels of test clips with these lengths."""
+def read_labels(location: Location, clips: Sequence[Clip], absent: Mapping[str, int | None] | None = None) -> Labels:
+    """The labels of these test clips, and of `absent` ones, of which at most the length is known."""
+    lengths = {**{clip.name: clip.length for clip in clips}, **(absent or {})}
     path = _label_path(location)
     if location.benchmark:
         return labels_of_clips(location.benchmark, path, lengths)
-    return Labels(read_labels_csv(path, lengths), path.name)
+    return Labels(read_labels_csv(path, lengths, {clip.name: clip for clip in clips}), path.name)
 
 
 def read_all_labels(location: Location) -> Labels | None:

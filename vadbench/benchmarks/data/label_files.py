@@ -8,32 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from vadbench.benchmarks.data.arrays import read_cells, read_npy
-from vadbench.benchmarks.data.labels import check_range, flags_of
+from vadbench.benchmarks.data.faults import each_of, noting, refuse
 from vadbench.benchmarks.data.memo import remembered
-from vadbench.benchmarks.data.names import ClipNames, entries
-from vadbench.benchmarks.data.spreadsheet import CLIP_HEADINGS, read_table, read_text
+from vadbench.benchmarks.data.names import entries
+from vadbench.benchmarks.data.spreadsheet import read_text
 from vadbench.errors import UserError
 
 Ranges = list[tuple[int, int]]
 
-HEADINGS = {
-    "clip": CLIP_HEADINGS,
-    "start": ("start", "start frame", "first frame"),
-    "end": ("end", "end frame", "last frame"),
-}
-
-
-def read_labels_csv(path: Path, lengths: dict[str, int]) -> dict[str, np.ndarray]:
-    """A user's `clip,start,end`. A clip with no row, or with a row that has no range, is normal."""
-    table, names = read_table(path, HEADINGS), ClipNames(lengths)
-    ranges: dict[str, Ranges] = {name: [] for name in lengths}
-    for row, typed in enumerate(table.names("clip")):
-        name = names.match(typed, table.where(row))
-        if table.columns["start"][row] or table.columns["end"][row]:
-            start, end = table.frame_number("start", row), table.frame_number("end", row)
-            check_range(name, lengths[name], start, end, table.where(row))
-            ranges[name].append((start, end))
-    return {name: flags_of(name, length, ranges[name], str(path)) for name, length in lengths.items()}
+MAX_RANGE_FILE_BYTES = 16 << 20
 
 
 def read_ranges(path: Path) -> list[Ranges]:
@@ -44,10 +27,13 @@ def read_ranges(path: Path) -> list[Ranges]:
 def _read_range_mat(path: Path) -> list[Ranges]:
     """The community's cell array `gt`: a 2xK matrix for each clip, of first and last frames counted from 1."""
     clips = []
-    for number, matrix in enumerate(read_cells(path, "gt"), 1):
-        if matrix.size and (matrix.ndim != 2 or len(matrix) != 2 or not np.all(np.isfinite(matrix))):
-            raise UserError(f"{path}: entry {number} of 'gt' must be a 2xK matrix of first and last abnormal frames.")
-        clips.append(_from_one(matrix.T.tolist() if matrix.size else [], f"{path}, entry {number}"))
+    faults: list[str] = []
+    for number, matrix in enumerate(read_cells(path, "gt", MAX_RANGE_FILE_BYTES), 1):
+        with noting(faults):
+            if matrix.size and (matrix.ndim != 2 or len(matrix) != 2 or not np.all(np.isfinite(matrix))):
+                raise UserError(f"{path}: entry {number} of 'gt' must be a 2xK matrix of first and last frames.")
+            clips.append(_from_one(matrix.T.tolist() if matrix.size else [], f"{path}, entry {number}"))
+    refuse(faults)
     return clips
 
 
@@ -68,14 +54,14 @@ def _read_ucsd_script(path: Path) -> list[Ranges]:
 
 def read_frame_masks(folder: Path) -> dict[str, np.ndarray]:
     """ShanghaiTech's `01_0014.npy`, a 0 or 1 for each frame."""
-    clips = {}
-    for path in entries(folder):
-        if path.suffix.lower() == ".npy":
-            values = read_npy(path)
-            if values.size == 0 or values.size not in values.shape or not np.all((values == 0) | (values == 1)):
-                raise UserError(f"{path} must hold a 0 or a 1 for each frame. Copy it again.")
-            clips[path.stem] = np.array(values, bool).ravel()
-    return clips
+    return each_of({path.stem: path for path in entries(folder) if path.suffix.lower() == ".npy"}, _frame_mask)
+
+
+def _frame_mask(path: Path) -> np.ndarray:
+    values = read_npy(path)
+    if values.size == 0 or values.size not in values.shape or not np.all((values == 0) | (values == 1)):
+        raise UserError(f"{path} must hold a 0 or a 1 for each frame. Copy it again.")
+    return np.array(values, bool).ravel()
 
 
 def avenue_mask_files(folder: Path) -> dict[str, Path]:
@@ -85,7 +71,7 @@ def avenue_mask_files(folder: Path) -> dict[str, Path]:
 
 def read_avenue_masks(folder: Path) -> dict[str, np.ndarray]:
     """Avenue's official pixel masks: a frame is abnormal if any of its pixels is."""
-    return {name: _frames_with_a_mask(path) for name, path in avenue_mask_files(folder).items()}
+    return each_of(avenue_mask_files(folder), _frames_with_a_mask)
 
 
 def _frames_with_a_mask(path: Path) -> np.ndarray:

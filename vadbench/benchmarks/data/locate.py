@@ -220,6 +220,9 @@ def _lacking(location: Location, part: Part) -> str:
     if benchmark:
         expected = " or ".join(path for path in benchmark.label_paths if not path.startswith("../"))
         return f"{location.folder} has no labels. Expected in it: {expected}.{fetch}"
+    for path in (path for place in [location.folder, *location._split_folders("testing")] for path in entries(place)):
+        if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers"):
+            return f"{path} is a workbook, which is not read. If it holds the labels, save it as {LABELS_FILE} (CSV)."
     return (
         f"{location.folder} has no {LABELS_FILE}. Write one with the columns clip,start,end: a row for each range of "
         "abnormal test frames, counted from 0, inclusive."

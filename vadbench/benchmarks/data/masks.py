@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
-from vadbench.benchmarks.data.arrays import read_cells, read_npy
+from vadbench.benchmarks.data.arrays import count_cells, read_cells, read_npy
 from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.data.datasets import Dataset
+from vadbench.benchmarks.data.faults import each_of
 from vadbench.benchmarks.data.label_files import avenue_mask_files
 from vadbench.benchmarks.data.locate import SEARCH_DEPTH, SPLIT_FOLDERS, Location, folder_levels
 from vadbench.benchmarks.data.names import clip_key, descend, entries
@@ -17,7 +18,6 @@ from vadbench.benchmarks.data.numbering import frame_files
 from vadbench.benchmarks.data.pixels import decode_image
 from vadbench.benchmarks.data.public import AVENUE_MASKS, UCSD_FOLDER, benchmark_called
 from vadbench.errors import UserError
-from vadbench.progress import log
 
 MaskReader = Callable[[int], np.ndarray]
 
@@ -39,16 +39,19 @@ class MaskSource:
             masks = read_npy(self.path)
             count, reader = (len(masks) if masks.ndim == 3 else 0), masks.__getitem__
         else:
-            cells = read_cells(self.path, "volLabel")
-            count, reader = len(cells), cells.__getitem__
+            count = count_cells(self.path, "volLabel")
+            cells = cache(partial(read_cells, self.path, "volLabel"))  # Takes seconds, so not before it is needed.
+            reader = lambda index: cells()[index]  # noqa: E731
         if count != self.length:
-            raise UserError(f"{self.path} holds {count} masks for a clip of {self.length} frames.")
+            raise UserError(f"{self.path} holds {count} masks for a clip of {self.length} frames. Mend or remove it.")
         return reader
 
 
 def find_masks(dataset: Dataset, folder: Path | None = None) -> dict[str, MaskSource]:
     """The masks of those test clips that have any: from under `folder`, or else from the dataset's usual places."""
-    return masks_of(dataset.location, dataset.test, folder)
+    masks = masks_of(dataset.location, dataset.test, folder)
+    each_of(masks, MaskSource.open)
+    return masks
 
 
 def masks_of(location: Location, clips: list[Clip], folder: Path | None = None) -> dict[str, MaskSource]:
@@ -64,14 +67,12 @@ def masks_of(location: Location, clips: list[Clip], folder: Path | None = None) 
         found = _masks_in(place, location) | found
     masks = {}
     for clip in clips:
-        if path := found.get(clip.name) or found.get(clip_key(clip.name)):
-            source = MaskSource(path, clip.length)
-            try:
-                if path.suffix.lower() != ".mat":  # Those take seconds to open.
-                    source.open()
-                masks[clip.name] = source
-            except UserError as error:
-                log.warning("%s Pixel-level figures leave this clip out.", error)
+        # Of a clip in a subfolder, such as day1/gate, the masks lie at the same depth.
+        deeper = [clip.path.parent / f"{Path(clip.name).name}_gt"] if "/" in clip.name and folder is None else []
+        if path := next(
+            filter(Path.is_dir, deeper), found.get(clip_key(clip.name) if location.benchmark else clip.name)
+        ):
+            masks[clip.name] = MaskSource(path, clip.length)
     if folder is not None and not masks:
         raise UserError(
             f"{folder} holds no pixel masks for {location.name}. Expected: a folder CLIP_gt of images for each clip, "

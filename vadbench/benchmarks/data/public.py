@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from vadbench.benchmarks.data import label_files
+from vadbench.benchmarks.data.faults import each_of, refuse
 from vadbench.benchmarks.data.labels import Labels, flags_of
 from vadbench.benchmarks.data.names import ClipNames, descend, entries, natural_order
 from vadbench.errors import UserError
@@ -100,27 +101,33 @@ def benchmark_called(name: str) -> Benchmark | None:
     return next((benchmark for benchmark in BENCHMARKS.values() if plain in benchmark.folder_names), None)
 
 
-def labels_of_clips(benchmark: Benchmark, path: Path, lengths: Mapping[str, int]) -> Labels:
-    """The labels of the clips in `lengths`, checked against them."""
+def labels_of_clips(benchmark: Benchmark, path: Path, lengths: Mapping[str, int | None]) -> Labels:
+    """The labels of the clips in `lengths`, checked against them. A clip that could not be read has no length."""
     labelled = labelled_clips(benchmark, path) or _excerpt(benchmark, path, lengths)
     names, frames = ClipNames(labelled), {}
     taken: dict[str, str] = {}
+    faults = []
     for clip, length in lengths.items():
         try:
             name = names.match(clip, str(path))
         except UserError:
-            raise UserError(
+            faults.append(
                 f"Test clip '{clip}' has no labels: {path} covers {len(labelled)} clips, and the test folder holds "
                 f"{len(lengths)}. Remove the clip if it is no part of {benchmark.name}, or restore the labels."
-            ) from None
+            )
+            continue
         if taken.setdefault(name, clip) != clip:
-            raise UserError(f"Test clips '{taken[name]}' and '{clip}' are both clip {name}. Remove one of them.")
-        if len(labelled[name]) != length:
-            raise UserError(
+            faults.append(f"Test clips '{taken[name]}' and '{clip}' are both clip {name}. Remove one of them.")
+        elif length not in (None, len(labelled[name])):
+            faults.append(
                 f"Test clip '{clip}' of {benchmark.name} has {length} frames, but its labels in {path} are for "
                 f"{len(labelled[name])}. Copy or extract the clip again, with every frame once."
             )
         frames[clip] = labelled[name]
+    # Alone, these make a partial copy. Beside a fault they may be its cause, such as a clip that was renamed.
+    if faults and (spare := [name for name in labelled if name not in taken]):
+        faults.append(f"The labels of {', '.join(spare)} in {path} fit no test clip.")
+    refuse(faults)
     return Labels(frames, path.name)
 
 
@@ -138,7 +145,7 @@ def labelled_clips(benchmark: Benchmark, path: Path) -> dict[str, np.ndarray] | 
     return _flags(path, clips, {f"{number:02}": length for number, length in enumerate(benchmark.test_lengths, 1)})
 
 
-def _excerpt(benchmark: Benchmark, path: Path, lengths: Mapping[str, int]) -> dict[str, np.ndarray]:
+def _excerpt(benchmark: Benchmark, path: Path, lengths: Mapping[str, int | None]) -> dict[str, np.ndarray]:
     """Some of a benchmark's clips, with a label file that covers just those."""
     clips = label_files.read_ranges(path)
     if not len(clips) == len(lengths) < benchmark.test_clips:
@@ -149,5 +156,11 @@ def _excerpt(benchmark: Benchmark, path: Path, lengths: Mapping[str, int]) -> di
     return _flags(path, clips, {name: lengths[name] for name in sorted(lengths, key=natural_order)})
 
 
-def _flags(path: Path, clips: list[label_files.Ranges], lengths: Mapping[str, int]) -> dict[str, np.ndarray]:
-    return {name: flags_of(name, lengths[name], ranges, str(path)) for name, ranges in zip(lengths, clips, strict=True)}
+def _flags(path: Path, clips: list[label_files.Ranges], lengths: Mapping[str, int | None]) -> dict[str, np.ndarray]:
+    ranges = dict(zip(lengths, clips, strict=True))
+
+    def flags(name: str) -> np.ndarray:
+        length = lengths[name]
+        return np.zeros(0, bool) if length is None else flags_of(name, length, ranges[name], str(path))
+
+    return each_of({name: name for name in lengths}, flags)

@@ -9,16 +9,17 @@ from typing import Literal
 import numpy as np
 
 from vadbench import __version__
-from vadbench.benchmarks.data.clips import clip_name, open_clips
+from vadbench.benchmarks.data.clips import clip_names, open_clips
 from vadbench.benchmarks.data.datasets import read_all_labels, read_labels
 from vadbench.benchmarks.data.labels import Labels
 from vadbench.benchmarks.data.locate import Location, locate_labels
-from vadbench.benchmarks.data.names import clip_key, listed
+from vadbench.benchmarks.data.names import clip_key
+from vadbench.benchmarks.evaluation.alignment import align, flat_sizes, own_lengths
 from vadbench.benchmarks.evaluation.foreign import ForeignScores, ScoreSource, read_foreign
 from vadbench.benchmarks.evaluation.metrics import measure, measure_protocols
 from vadbench.benchmarks.evaluation.protocols import apply_protocol
 from vadbench.benchmarks.evaluation.scorefile import SCORE, ClipScores, write_scores
-from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Metrics, Record, write_stored
+from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Metrics, Record, Stored, write_stored
 from vadbench.errors import UserError, unknown
 from vadbench.files import digest, slug
 from vadbench.progress import log
@@ -28,6 +29,16 @@ EXTERNAL_PROFILE = "external"
 SIGNS = {"anomalous": 1.0, "normal": -1.0}
 
 
+class PostProcessing(Stored):
+    """What was done to the scores before they were measured, under the names of the options."""
+
+    higher: str
+    skip_first: int
+    skip_last: int
+    normalize: str
+    smooth: float
+
+
 class Evaluation(Metrics):
     """The metrics, and what they were measured on."""
 
@@ -35,6 +46,7 @@ class Evaluation(Metrics):
     clips: int
     partial: bool
     label_source: str
+    post_processing: PostProcessing
     result_dir: Path | None = None
 
 
@@ -59,20 +71,23 @@ def evaluate(
     normalize: Literal["clip", "none"] = "clip",
     smooth: float = 0.0,
     skip_first: int = 0,
+    skip_last: int = 0,
     name: str | None = None,
     out: str | Path = "runs",
 ) -> Evaluation:
-    """Measure a score file, a dict of arrays by clip, or one array over all clips. The defaults are `standard`.
+    """Measure a score file or folder, a dict of arrays by clip, or one array over all clips.
 
-    With a `name`, a result folder is written under `out`, and `compare` shows it with these options as `native`.
+    The defaults are `standard`. With a `name`, a result folder is written under `out`, and `compare` shows it
+    with these options as `native`.
     """
     if higher not in SIGNS:
         raise unknown("value of `higher`:", higher, SIGNS)
     if name is not None and not name.strip():
         raise UserError("The name is empty. Give the name that tables should show.")
-    steps = validate(Native, {"normalize": normalize, "smooth": smooth, "skip_first": skip_first}, "eval")
+    asked = {"skip_first": skip_first, "skip_last": skip_last, "normalize": normalize, "smooth": smooth}
+    steps = validate(Native, asked, "eval")
     location = locate_labels(dataset, data_root)
-    labels, values = _match(read_foreign(scores), location, steps.skip_first)
+    labels, values = _match(read_foreign(scores), location, steps)
     labels.require_both_classes()
     scored = _Scored(location, labels, {clip: {SCORE: SIGNS[higher] * values[clip]} for clip in labels.frames})
     metrics = measure(*apply_protocol("native", scored.scores, labels.frames, steps))
@@ -85,27 +100,26 @@ def evaluate(
         clips=len(labels.frames),
         partial=scored.partial,
         label_source=labels.source,
+        post_processing=PostProcessing(higher=higher, **steps.model_dump(include=set(asked))),
         result_dir=None if name is None else _write_result(name, Path(out), scored, steps),
     )
 
 
-def _match(foreign: ForeignScores, location: Location, skip_first: int) -> tuple[Labels, dict[str, np.ndarray]]:
+def _match(foreign: ForeignScores, location: Location, steps: Native) -> tuple[Labels, dict[str, np.ndarray]]:
     """Scores must cover every labelled clip, or else exactly the clips of a partial copy."""
     paths = location.clips("testing")
     labels = read_all_labels(location) or read_labels(
-        location, {clip.name: clip.length for clip in open_clips(paths)} or foreign.own_lengths()
+        location, open_clips(paths), None if paths else own_lengths(foreign, steps)
     )
-    on_disk = {clip_key(clip_name(path)) for path in paths}
-    lengths = {clip: len(flags) for clip, flags in labels.frames.items()}
-    in_copy = {clip: length for clip, length in lengths.items() if clip_key(clip) in on_disk}
-    if foreign.is_flat and foreign.count == sum(in_copy.values()):
-        lengths = in_copy
-    values = foreign.by_clip(lengths, skip_first)
+    on_disk = set(map(clip_key, clip_names(paths)))
+    in_copy = {clip: flags for clip, flags in labels.frames.items() if clip_key(clip) in on_disk}
+    fits_copy = foreign.is_flat and flat_sizes(foreign, in_copy, steps)
+    values = align(foreign, in_copy if fits_copy else labels.frames, steps)
     if set(values) not in (set(labels.frames), set(in_copy)):
         missing = [clip for clip in labels.frames if clip not in values]
         raise UserError(
             f"{foreign.where} has scores for {len(values)} clips, and {location.name} has {len(labels.frames)} test "
-            f"clips. Add scores for {listed(missing)}."
+            f"clips. Add scores for {', '.join(missing)}."
         )
     return Labels({clip: labels.frames[clip] for clip in values}, labels.source), values
 
@@ -116,6 +130,11 @@ def _write_result(name: str, out: Path, scored: _Scored, steps: Native) -> Path:
     recipe_hash = digest(name, steps.model_dump(), contents)
     identity = digest(recipe_hash, labels.labels_hash)[:8]
     folder = out / f"{slug(name)}-{slug(scored.location.name)}-{EXTERNAL_PROFILE}-{identity}"
+    metrics = measure_protocols(scored.scores, labels.frames, steps, steps.skip_last)
+    # Scores that run from 0 to 1 in each clip were scaled by clip, which a live camera cannot do.
+    sizes = [np.abs(columns[SCORE]) for columns in scored.scores.values()]
+    if all(np.allclose([each.min(), each.max()], [0, 1], atol=1e-6) and len(np.unique(each)) > 2 for each in sizes):
+        del metrics["online"]
     record = Record(
         method=name,
         about=About(summary="Scores from another tool.", label=name),
@@ -127,7 +146,8 @@ def _write_result(name: str, out: Path, scored: _Scored, steps: Native) -> Path:
         partial=scored.partial,
         own_dataset=scored.location.kind == "own",
         native=steps,
-        metrics=measure_protocols(scored.scores, labels.frames, steps),
+        lookahead=steps.skip_last,  # A tool that cannot score the last frames needs that many to come.
+        metrics=metrics,
         clips=labels.ranges(),
         label_source=labels.source,
         labels_hash=labels.labels_hash,

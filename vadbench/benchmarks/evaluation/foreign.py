@@ -1,16 +1,19 @@
-"""Other tools' scores, as CSV, .npz, .npy or arrays, put in the order of a dataset's clips and frames."""
+"""Other tools' scores, as CSV, .npz, .npy, a folder of files or arrays. `alignment.py` puts them on frames."""
 
+import re
+import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vadbench.benchmarks.data import columns
 from vadbench.benchmarks.data.arrays import read_npy, read_npz
-from vadbench.benchmarks.data.names import ClipNames, listed
-from vadbench.benchmarks.data.spreadsheet import CLIP_HEADINGS, read_table
-from vadbench.benchmarks.evaluation.scorefile import require_finite
+from vadbench.benchmarks.data.faults import each_of
+from vadbench.benchmarks.data.names import is_hidden
+from vadbench.benchmarks.data.spreadsheet import CLIP_HEADINGS, Table, read_table, read_text, words_of
 from vadbench.benchmarks.records import MAX_FRAME_NUMBER
 from vadbench.errors import UserError
 
@@ -22,6 +25,14 @@ HEADINGS = {
     "score": ("score", "anomaly score", "scores", "psnr"),
 }
 ALL_CLIPS = ""
+CLIP_SUFFIXES = (".npy", ".txt", ".csv", ".pkl", ".pickle")
+# For a dict by clip, a list of clips, one array, or ano_pred_cvpr2018's dict with the key psnr.
+UNPICKLE = (
+    "import sys, numpy as np; "
+    "d = np.array(np.load(sys.argv[1], allow_pickle=True, encoding='latin1'), object).tolist(); "
+    "d = d.get('psnr', d) if type(d) is dict else d; "
+    "np.savez('scores.npz', **({str(k): d[k] for k in d} if type(d) is dict else {'': np.hstack(d)}))"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,8 @@ class ForeignScores:
     where: str
     values: dict[str, np.ndarray]
     frames: dict[str, np.ndarray] | None = None  # As typed, from 0 or from 1. Arrays have none.
+    # What the file's own columns of labels say of each score, by column and clip: 1, 0 or NaN.
+    classes: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
 
     @property
     def is_flat(self) -> bool:
@@ -40,87 +53,6 @@ class ForeignScores:
     def count(self) -> int:
         return sum(map(len, self.values.values()))
 
-    def own_lengths(self) -> dict[str, int]:
-        """The clips' lengths by the scores alone."""
-        if self.is_flat:
-            raise UserError(
-                f"{self.where} is one array, and without the test clips nothing says where each clip ends. "
-                "Give a CSV with clip,frame,score, or a .npz with an array for each clip."
-            )
-        if self.frames is None:
-            return {clip: len(values) for clip, values in self.values.items()}
-        first = int(min(frames.min() for frames in self.frames.values()) == 1)
-        lengths = {clip: int(frames.max()) + 1 - first for clip, frames in self.frames.items()}
-        if sum(lengths.values()) > MAX_FRAME_NUMBER:
-            raise UserError(f"{self.where} numbers more than {MAX_FRAME_NUMBER:,} frames, which is the limit.")
-        return lengths
-
-    def by_clip(self, lengths: Mapping[str, int], skip_first: int) -> dict[str, np.ndarray]:
-        """A score for every frame of the clips that have any. Only frames to be skipped may come without one."""
-        if self.is_flat:
-            return self._split(lengths, skip_first)
-        names = ClipNames(lengths)
-        spellings: dict[str, list[str]] = {}
-        for typed in self.values:
-            spellings.setdefault(names.match(typed, self.where), []).append(typed)
-        values, frames = {}, {}
-        for clip in filter(spellings.__contains__, lengths):
-            values[clip] = np.concatenate([self.values[typed] for typed in spellings[clip]])
-            if self.frames is not None:
-                frames[clip] = np.concatenate([self.frames[typed] for typed in spellings[clip]])
-            elif len(spellings[clip]) > 1:
-                raise UserError(f"{self.where}: {listed(spellings[clip])} are all clip '{clip}'. Keep one.")
-            else:
-                frames[clip] = self._array_frames(clip, len(values[clip]), lengths[clip], skip_first)
-        first = _first_frame_number(frames, lengths) if self.frames else 0
-        return {
-            clip: self._place(clip, frames[clip], values[clip], lengths[clip], first, skip_first) for clip in values
-        }
-
-    def _split(self, lengths: Mapping[str, int], skip_first: int) -> dict[str, np.ndarray]:
-        values, sizes = self.values[ALL_CLIPS], np.array(list(lengths.values()))
-        if len(values) != sizes.sum():
-            unscored, rest = divmod(int(sizes.sum()) - len(values), len(sizes))
-            if rest or not 0 < unscored <= min(skip_first, sizes.min() - 1):
-                raise UserError(
-                    f"{self.where} holds {len(values)} scores, and the {len(sizes)} test clips have {sizes.sum()} "
-                    f"frames.{'' if rest else _skip_hint(unscored)}"
-                )
-            sizes -= unscored
-        clips = dict(zip(lengths, np.split(values, np.cumsum(sizes)[:-1]), strict=True))
-        return ForeignScores(self.where, clips).by_clip(lengths, skip_first)
-
-    def _array_frames(self, clip: str, count: int, length: int, skip_first: int) -> np.ndarray:
-        if not 0 <= length - count <= skip_first:
-            raise UserError(
-                f"{self.where}: clip '{clip}' has {count} scores and {length} frames.{_skip_hint(length - count)}"
-            )
-        return np.arange(length - count, length)
-
-    def _place(
-        self, clip: str, frames: np.ndarray, values: np.ndarray, length: int, first: int, skip_first: int
-    ) -> np.ndarray:
-        order = np.argsort(frames, kind="stable")
-        frames, values = frames[order], values[order]
-        counts = f"{self.where}: clip '{clip}' has {len(frames)} scores and {length} frames"
-        if len(twice := frames[1:][np.diff(frames) == 0]):
-            raise UserError(f"{counts}; frame {twice[0]} is there twice. Keep one row for each frame.")
-        if frames[-1] - first >= length:
-            raise UserError(f"{counts}; frame {frames[-1]} is past its end, as the file counts from {first}.")
-        unscored = min(int(frames[0]) - first, skip_first)
-        if len(frames) < length - unscored:
-            expected = np.arange(len(frames)) + first + unscored
-            missing = np.append(expected[frames != expected], expected[-1] + 1)[0]
-            hint = _skip_hint(int(frames[0]) - first) if len(frames) == length + first - frames[0] else ""
-            raise UserError(f"{counts}; frame {missing} has none.{hint}")
-        scores = np.concatenate([np.full(unscored, np.nan), values])
-        require_finite(clip, scores[skip_first:], self.where, first + skip_first)
-        # A skipped frame without a score takes the next one, as in a run.
-        known = np.flatnonzero(np.isfinite(scores))
-        if len(known) == 0:
-            raise UserError(f"{self.where}: clip '{clip}' has no finite score.")
-        return scores[known[np.minimum(np.searchsorted(known, np.arange(length)), len(known) - 1)]]
-
 
 def read_foreign(source: ScoreSource) -> ForeignScores:
     if isinstance(source, Mapping):
@@ -128,8 +60,11 @@ def read_foreign(source: ScoreSource) -> ForeignScores:
     if not isinstance(source, str | Path):
         return _from_arrays("The scores", {ALL_CLIPS: source})
     path = Path(source)
-    if path.is_dir() or not path.exists():
-        raise UserError(f"{path} is not a file. Give a CSV with clip,frame,score, a .npz or a .npy.")
+    if path.is_dir():
+        return _from_arrays(str(path), each_of(_clip_files(path), _read_clip))
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Give a CSV with clip,frame,score, a .npz, a .npy or a folder.")
+    _refuse_pickle(path)
     if path.suffix.lower() == ".npy":
         return _from_arrays(str(path), {ALL_CLIPS: read_npy(path)})
     if path.suffix.lower() == ".npz":
@@ -137,15 +72,78 @@ def read_foreign(source: ScoreSource) -> ForeignScores:
     return _from_table(path)
 
 
+def _refuse_pickle(path: Path) -> None:
+    if not path.is_file():  # A pipe can be read only once.
+        return
+    with path.open("rb") as file:
+        start = file.read(64)
+    if path.suffix.lower() in (".pkl", ".pickle") or re.match(
+        rb"(?s)\x80[\2-\5]|\([dl]p[01]\n|\x93NUMPY.*'\|O'", start
+    ):
+        raise UserError(
+            f"{path} is a pickle, not plain numbers, and opening one can run code. If you trust it, this writes "
+            f'scores.npz:\npython -c "{UNPICKLE}" {shlex.quote(str(path))}'
+        )
+
+
+def _clip_files(folder: Path) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).with_suffix("")
+        is_scores = path.suffix.lower() in CLIP_SUFFIXES and not any(map(is_hidden, name.parts))
+        if is_scores and files.setdefault(name.as_posix(), path) != path:
+            raise UserError(f"{files[name.as_posix()]} and {path} are both clip '{name}'. Keep one.")
+    if not files:
+        raise UserError(f"{folder} holds no scores. Expected in it: CLIP.npy or CLIP.txt for each test clip.")
+    return files
+
+
+def _read_clip(path: Path) -> np.ndarray:
+    """An array, or text with a score on each line or all on one."""
+    _refuse_pickle(path)
+    if path.suffix.lower() == ".npy":
+        return np.array(read_npy(path))  # A copy, since each mapped file stays open.
+    lines = [(number, line.strip('[]" \t')) for number, line in enumerate(read_text(path).splitlines(), 1)]
+    cells = [(n, line) for n, line in lines if line and line[0] != "#" and not _is_score_heading(n, line)]
+    if len(cells) == 1:
+        number, line = cells[0]
+        cells = [(number, cell) for cell in re.split(r"[,;]?\s+|;" if re.search(r"[\s;]", line) else ",", line)]
+    try:
+        return Table(path, ";", [n for n, _ in cells], {"score": [cell for _, cell in cells]}).numbers("score")
+    except UserError as error:
+        raise UserError(f"{error} A clip's file holds one score for each frame, and nothing else.") from None
+
+
+def _is_score_heading(number: int, line: str) -> bool:
+    return number == 1 and words_of(line) in HEADINGS["score"]
+
+
 def _from_table(path: Path) -> ForeignScores:
-    table = read_table(path, HEADINGS)
-    rows: dict[str, list[int]] = {}
-    for row, clip in enumerate(table.names("clip")):
-        rows.setdefault(clip, []).append(row)
-    if not rows:
+    table = read_table(path, HEADINGS, f"{columns.CLASS_HEADING}|{columns.SPLIT_HEADING}|{columns.SWITCH_HEADING}")
+    clip, frame, score = table.titles.values()
+    typed: dict[str, list[int]] = {}
+    for row, (cell, is_test) in enumerate(zip(table.columns[clip], columns.is_test_row(table), strict=True)):
+        if is_test:
+            typed.setdefault(cell, []).append(row)
+    if not typed:
         raise UserError(f"{path} has a header and no scores.")
-    frames, values = table.frame_numbers("frame"), table.numbers("score")
-    return ForeignScores(str(path), *({clip: column[rows[clip]] for clip in rows} for column in (values, frames)))
+    rows = {table.name(clip, each[0]): each for each in typed.values()}
+
+    def by_clip(values: np.ndarray) -> dict[str, np.ndarray]:
+        return {name: values[each] for name, each in rows.items()}
+
+    classes = {}
+    for column in table.others(f"{columns.CLASS_HEADING}|{columns.SWITCH_HEADING}"):
+        cells = table.columns[column]
+        examples = dict(zip(cells, range(len(cells)), strict=True))
+        if any(re.fullmatch(r"-?[0-9]*[.,][0-9]*[1-9].*", cell) for cell in examples):
+            continue  # Another score, such as a cue.
+        if re.fullmatch(columns.SWITCH_HEADING, column):
+            columns.refuse_unread(table, column, list(examples.values()))
+        else:
+            said = {cell: columns.is_abnormal(table, column, row) for cell, row in examples.items()}
+            classes[column] = by_clip(np.array([said[cell] for cell in cells], np.float64))
+    return ForeignScores(str(path), by_clip(table.numbers(score)), by_clip(table.frame_numbers(frame)), classes)
 
 
 def _from_arrays(where: str, arrays: Mapping[str, ArrayLike]) -> ForeignScores:
@@ -164,16 +162,3 @@ def _from_arrays(where: str, arrays: Mapping[str, ArrayLike]) -> ForeignScores:
     if not values:
         raise UserError(f"{where} holds no scores.")
     return ForeignScores(where, values)
-
-
-def _first_frame_number(frames: dict[str, np.ndarray], lengths: Mapping[str, int]) -> int:
-    """1 if no clip has a frame 0 and one reaches its length, which counting from 0 never does."""
-    if any(numbers.min() == 0 for numbers in frames.values()):
-        return 0
-    return int(any(numbers.max() >= lengths[clip] for clip, numbers in frames.items()))
-
-
-def _skip_hint(unscored: int) -> str:
-    return (
-        f" If each clip's first {unscored} frames have no score, add --skip-first {unscored}." if unscored > 0 else ""
-    )

@@ -6,8 +6,6 @@ import numpy as np
 from vadbench.benchmarks.data.masks import MaskReader, MaskSource, find_masks
 from vadbench.benchmarks.evaluation.roc import Roc
 from vadbench.benchmarks.records import PixelMetrics
-from vadbench.errors import UserError
-from vadbench.progress import log
 
 __all__ = ["MaskSource", "PixelMeter", "find_masks"]
 
@@ -23,7 +21,7 @@ class PixelMeter:
     """Each value of a map stands for the pixels of the frame that it covers."""
 
     def __init__(self, masks: dict[str, MaskSource]) -> None:
-        self._masks = dict(masks)
+        self._masks = masks
         self._open: tuple[str, MaskReader] | None = None
         self._abnormal, self._all = np.zeros(BINS), np.zeros(BINS)
         self._frame_scores: list[float] = []
@@ -70,13 +68,7 @@ class PixelMeter:
         if clip_name not in self._masks:
             return None
         if self._open is None or self._open[0] != clip_name:
-            self._open = None  # One clip's masks can take 300 MB.
-            try:
-                self._open = clip_name, self._masks[clip_name].open()
-            except UserError as error:
-                log.warning("%s Pixel-level figures leave this clip out.", error)
-                del self._masks[clip_name]
-                return None
+            self._open = clip_name, self._masks[clip_name].open()
         return self._open[1]
 
 

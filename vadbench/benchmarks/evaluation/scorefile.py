@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vadbench.benchmarks.data.spreadsheet import as_text_cell, from_text_cell, read_text
+from vadbench.benchmarks.data.spreadsheet import as_text_cell, from_text_cell, read_bytes
 from vadbench.errors import UserError
 from vadbench.files import write_bytes
 
@@ -32,8 +32,8 @@ def write_scores(path: Path, scores: ClipScores) -> None:
 
 def read_own_scores(path: Path) -> ClipScores:
     """Read what `write_scores` wrote, as float64. For other tools' files, see `foreign.py`."""
-    text = io.StringIO(read_text(path), newline="")
     try:
+        text = io.StringIO(read_bytes(path).decode("utf-8-sig"), newline="")
         header = [from_text_cell(cell) for cell in next(csv.reader(text), [])]
         if header[:3] != ["clip", "frame", SCORE]:
             raise ValueError("it does not start with clip,frame,score")

@@ -59,5 +59,8 @@ def _describe(findings: "Findings") -> str:
     if findings.label_source:
         counts = f"{findings.abnormal_frames:,} of {findings.labelled_frames:,} frames abnormal"
         lines.append(f"labels    {counts}, from {findings.label_source}")
+    if findings.normal_clips:
+        lines.append(f"normal    throughout: {', '.join(findings.normal_clips)}")
     lines.append(f"masks     for {findings.clips_with_masks} test clips")
-    return "\n".join([*lines, *findings.notes, *([] if findings.problems else ["No problems found."])])
+    verdict = "Frames were lost, but labels stay on their frames." if findings.lost_frames else "No problems found."
+    return "\n".join([*lines, *findings.notes, *([] if findings.problems else [verdict])])

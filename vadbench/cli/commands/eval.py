@@ -16,12 +16,13 @@ def add_to(app: typer.Typer) -> None:
 
 
 def eval_command(
-    scores: Annotated[Path, typer.Argument(help="CSV with clip,frame,score; .npz by clip; or one .npy of all clips.")],
+    scores: Annotated[Path, typer.Argument(help="CSV with clip,frame,score; .npz or folder by clip; or one .npy.")],
     dataset: options.Dataset,
     higher: Annotated[str, typer.Option(help="What a higher score means: anomalous, or normal (PSNR).")] = "anomalous",
     normalize: Annotated[str, typer.Option(help="clip (min-max within each clip) or none.")] = "clip",
     smooth: Annotated[float, typer.Option(help="Sigma of a Gaussian filter over each clip, in frames.")] = 0.0,
     skip_first: Annotated[int, typer.Option(help="Frames to leave out at the start of each clip.")] = 0,
+    skip_last: Annotated[int, typer.Option(help="Frames to leave out at the end of each clip.")] = 0,
     name: Annotated[str | None, typer.Option(help="Also save a result under this name, for `compare`.")] = None,
     out: Annotated[Path, typer.Option(help="Where a named result goes.")] = Path("runs"),
     data_root: options.DataRoot = None,
@@ -30,7 +31,8 @@ def eval_command(
     """Measure any tool's scores against a dataset's labels. The defaults are the `standard` protocol."""
     from vadbench.benchmarks.evaluation.evaluate import evaluate
 
-    steps: dict[str, Any] = {"higher": higher, "normalize": normalize, "smooth": smooth, "skip_first": skip_first}
+    steps: dict[str, Any] = {"higher": higher, "normalize": normalize, "smooth": smooth}
+    steps |= {"skip_first": skip_first, "skip_last": skip_last}
     result = evaluate(scores, dataset, data_root=data_root, name=name, out=out, **steps)
     if as_json:
         options.print_json(result.model_dump())
@@ -43,8 +45,17 @@ def _describe(result: "Evaluation") -> str:
     interval = f"  (95% interval {100 * result.ci95[0]:.2f} to {100 * result.ci95[1]:.2f})" if result.ci95 else ""
     macro = "undefined" if result.macro_auc is None else f"{100 * result.macro_auc:.2f}"
     left_out = f"; {result.macro_left_out} with one class left out" if result.macro_left_out else ""
+    steps = result.post_processing
+    applied = {
+        "negated": steps.higher == "normal",
+        f"first {steps.skip_first} frames of each clip left out": steps.skip_first,
+        f"last {steps.skip_last} frames of each clip left out": steps.skip_last,
+        "min-max scaled within each clip" if steps.normalize == "clip" else "not scaled": True,
+        f"smoothed with sigma {steps.smooth:g}" if steps.smooth else "not smoothed": True,
+    }
     lines = [
         f"{result.dataset}{partial}: {result.clips} clips, {result.frames:,} frames, labels from {result.label_source}",
+        f"Scores             {', '.join(step for step, applies in applied.items() if applies)}",
         f"AUC                {100 * result.auc:.2f}{interval}",
         f"Mean per-clip AUC  {macro}  ({result.macro_clips} clips{left_out})",
         f"Average precision  {100 * result.ap:.2f}",
