@@ -116,8 +116,8 @@ class FeatureBank(RatioMethod):
             for stretch, view in zip(footage.stretches(), views, strict=True):
                 self.start_clip(None)
                 for start in range(0, len(stretch.frames) - 1, FIT_BATCH):
-                    frames, paces = (each[start : start + FIT_BATCH + 1] for each in (stretch.frames, stretch.paces))
-                    cells = self._measure(frames.to(device), paces[1:])
+                    frames = stretch.frames[start : start + FIT_BATCH + 1].to(device)
+                    cells = self._measure(frames, stretch.paces[start + 1 : start + len(frames)])
                     # The running mean's first values are single, noisy measurements, and would widen the bank.
                     unsettled = max(0, min(round(self.trail_frames), len(stretch.frames) - 2) - start)
                     for cue, amounts in zip(self._cues, self._amounts(cells, view), strict=True):

@@ -41,8 +41,8 @@ class Packets:
 
 def scan_packets(container: InputContainer, stream: av.VideoStream) -> Packets | None:
     """None if the stream has no packet."""
-    name, indexed = container.format.name, len(stream.index_entries)
-    is_raw = bool(container.format.flags & Flags.no_timestamps.value) or name.endswith(("_pipe", "mpjpeg"))
+    name, file_size, indexed = container.format.name, container.size or 0, len(stream.index_entries)
+    is_raw = Flags.no_timestamps in Flags(container.format.flags) or name.endswith(("_pipe", "mpjpeg"))
     may_be_wiped = stream.codec_context.name in ("h264", "hevc", "mpeg4")
     rows, others, last_end, last_byte, count = [], 0.0, 0.0, 0, 0
     for count, packet in enumerate(read_packets(container), 1):  # noqa: B007
@@ -69,7 +69,7 @@ def scan_packets(container: InputContainer, stream: av.VideoStream) -> Packets |
     for join in np.flatnonzero(rewinds):  # A transport stream takes the join for lost data.
         corrupt[max(0, join - 2) : join + 1] = 0
 
-    tail, allowed_tail = container.size - last_byte, TRAILER_BYTES + INDEX_BYTES_A_PACKET * count + sizes[-1] / 10
+    tail, allowed_tail = file_size - last_byte, TRAILER_BYTES + INDEX_BYTES_A_PACKET * count + sizes[-1] / 10
     if name == "avi":
         # An empty chunk repeats a frame. It counts in the header and the index, and is no packet.
         absent, stated_end = stream.frames - due[-1] - 1, stream.frames * tick
@@ -86,7 +86,7 @@ def scan_packets(container: InputContainer, stream: av.VideoStream) -> Packets |
         all_listed, usual_step = False, np.median(np.diff(np.sort(stamps))) if len(rows) > 1 else np.inf
         ends_early = stated_end > last_end + 1.5 * usual_step
         ends_early |= name == "asf" and stated_end < last_end - origin - 1.5 * usual_step  # A cut one's is dropped.
-        ends_early |= name == "mpegts" and all(container.size % size for size in TRANSPORT_PACKET_SIZES)
+        ends_early |= name == "mpegts" and all(file_size % size for size in TRANSPORT_PACKET_SIZES)
         if "matroska" in name:  # Only a live recording has no duration, and then it has no index either.
             allowed_tail = np.inf if stated_end else FRAMING_BYTES
     ends_early |= not all_listed and tail > allowed_tail

@@ -48,8 +48,8 @@ def read_timeline(path: Path) -> Timeline:
         return {name: np.asarray(value).tolist() for name, value in asdict(_examine(path)).items()}
 
     facts = remembered("timeline", key, examine)
-    size = tuple(facts.pop("size"))
-    return Timeline(size, **{name: np.array(each) if isinstance(each, list) else each for name, each in facts.items()})
+    facts |= {name: np.array(each) for name, each in facts.items() if isinstance(each, list)}
+    return Timeline(**facts | {"size": tuple(facts["size"].tolist())})
 
 
 def _examine(path: Path) -> Timeline:
