@@ -20,6 +20,7 @@ from vadbench.benchmarks.scoring.pictures import choose_frames, save_pictures
 from vadbench.benchmarks.scoring.tuned import tuned_engine
 from vadbench.benchmarks.stopwatch import Stopwatch
 from vadbench.benchmarks.training.few_shot import Adapter
+from vadbench.files import file_hash
 
 
 def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> None:
@@ -33,7 +34,7 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
     else:
         engine = tuned_engine(method, recipe, experiment.device, experiment.source.train)
     pixels = PixelMeter(target.masks) if target.masks and not adapter else None
-    scores = score_clips(engine, dataset.test, adapter=adapter, pixels=pixels)
+    scores = score_clips(engine, target.shots, adapter=adapter, pixels=pixels)
     stopwatch.add_lap(seconds, "score")
 
     place, labels = folder.result_folder(target.folder_name), dataset.labels
@@ -43,23 +44,26 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
     shown = [] if adapter else choose_frames(raw, labels.frames, engine.first_scored, method.lookahead)
     mix = recipe.native.mix or (method.cue_weights if recipe.native.per_cue else {})
     native = recipe.native.model_copy(update={"mix": mix})
+    lookahead = method.lookahead * max(round(shot.whole.length / shot.length) for shot in target.shots)
     record = Record(
         method=recipe.name,
         about=recipe.about,
         settings={**request.settings, **({"processes": str(info.processes)} if info.processes > 1 else {})},
         recipe_hash=experiment.recipe_hash,
+        code_hash=experiment.code_hash,
+        continued_from=info.continued_from,
         train=experiment.source.name,
         test=dataset.name,
         profile=experiment.profile,
         seed=info.seed,
         shots=request.shots,
-        adaptation_frames=experiment.adaptation_frames,
+        adaptation_frames=target.adaptation_frames,
         partial=experiment.source.partial_train or dataset.partial_test,
         own_dataset=dataset.kind == "own",
-        lookahead=method.lookahead,
+        lookahead=lookahead,
         temporal_filter=method.temporal_filter,
         native=native,
-        metrics=measure_protocols(scores, labels.frames, native, method.lookahead, experiment.adaptation_frames),
+        metrics=measure_protocols(scores, labels.frames, native, lookahead, target.adaptation_frames),
         pixel=pixels.result() if pixels else None,
         clips=labels.ranges(),
         label_source=labels.source,
@@ -68,8 +72,13 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
         train_clips_hash=experiment.source.train_clips_hash,
         pixels_hash=target.pixels_hash,
         masks_hash=target.masks_hash,
+        weights_hash=info.weights_hash,
+        scores_hash=file_hash(place / SCORES_FILE),
         repaired_frames=info.repaired_frames + [frame for clip in dataset.test for frame in clip.repaired],
-        pictures=save_pictures(engine, {clip.name: clip for clip in dataset.test}, shown, place / PICTURES_FOLDER),
+        retimed_clips=[shot.whole.name for shot in target.shots if shot.is_retimed],
+        pictures=save_pictures(
+            engine, {shot.whole.name: shot for shot in target.shots}, shown, place / PICTURES_FOLDER
+        ),
         parameters=info.parameters,
         parts={slot: part.type for slot, part in recipe.parts.items()},
         command=request.command(experiment.profile, info.seed, target.asked_as),
