@@ -40,7 +40,7 @@ def read(tmp_path_factory):
         "clip,from,to\na,0:06,0:18",
         "clip;Start (s);End (s)\na;6;17,9",
         "clip,startTime,endTime\na,6,17.9",
-        "clip,start_ms,end_ms\na,6000,17900",
+        "clip,start_ms,end_ms\na,6E+03,17900",
         "clip,start,duration\na,60,120",
         "clip,start_s,duration_ms\na,6,12000",
         "clip,duration,start,end\na,18,60,179",
@@ -102,7 +102,7 @@ def test_the_times_that_a_player_shows_give_their_frames(read, frames, fps, paus
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("name", ["é", "año", "portão", "Gården", "Müller_Straße", "cœur", "ÉTÉ"])
+@pytest.mark.parametrize("name", ["é", "año", "portão", "Gården", "Müller_Straße", "cœur", "ÉTÉ", "a\u20131"])
 def test_a_very_short_file_keeps_its_accents(read, name, encoding):
     assert read(f"clip;start;end\r\n{name};1;2\r\n", name=name, encoding=encoding) == [(1, 2)]
 

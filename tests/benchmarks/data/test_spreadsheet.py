@@ -82,6 +82,12 @@ def test_broken_tables_are_refused_with_the_cause(path, data, message):
         read_table(path, HEADINGS)
 
 
+@given(st.text("éñãåß\u2212门口жд№ab01", min_size=1, max_size=8))
+def test_utf_8_is_never_taken_for_windows_1252(path, cell):
+    path.write_text(f"clip,start,end\n{cell},1,2", encoding="utf-8")
+    assert spreadsheet.read_text(path) == f"clip,start,end\n{cell},1,2"
+
+
 def test_a_table_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(spreadsheet, "MAX_TABLE_BYTES", 1 << 20)
     (tmp_path / "t.csv.gz").write_bytes(gzip.compress(bytes(2 << 20)))

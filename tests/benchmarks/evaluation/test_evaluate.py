@@ -177,6 +177,8 @@ def test_columns_of_splits_and_labels_in_a_score_file_are_used(tmp_path, own):
     rows = [(*row, "test", int(row[0] == "01" and 10 <= row[1] < 20)) for row in ROWS] + [("01", 0, 9, "train", 0)]
     path = tmp_path / "s.csv"
     assert vadbench.evaluate(table(path, rows, "clip,frame,score,split,gt"), own) == vadbench.evaluate(SCORES, own)
+    kinds = table(path, [(*row, "Cyclist") for row in ROWS], "clip,frame,score,type")
+    assert vadbench.evaluate(kinds, own) == vadbench.evaluate(SCORES, own)
     for heading in ("is normal", "valid"):
         with pytest.raises(UserError, match=f"the column '{heading}'"):
             vadbench.evaluate(table(path, rows, f"clip,frame,score,split,{heading}"), own)

@@ -68,7 +68,7 @@ def _check_split(location: Location, split: Split, findings: Findings) -> list[C
     findings.problems += [outcome for outcome in outcomes if isinstance(outcome, str)]
     lost = [name for clip in clips for name in clip.repaired]
     findings.lost_frames += lost
-    findings.notes += [f"Lost from the {split} clips, and filled with a neighbour's pixels: {name}" for name in lost]
+    findings.notes += [f"Lost from the {split} clips: {name}" for name in lost]
     lengths, whole = [clip.length for clip in clips], location.benchmark
     partial = whole is not None and (whole.lacks_training if split == "training" else whole.lacks_testing)(lengths)
     if whole and partial and clips:

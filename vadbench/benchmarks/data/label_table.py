@@ -162,6 +162,6 @@ def _seconds(table: Table, column: str, row: int, unit: str) -> float:
     if unit == "ms" and re.fullmatch(r"[0-9]{1,3}([.,][0-9]{3})+", cell):  # Thousands, or ambiguous.
         return table.frame_number(column, row) / 1000
     # Among times of the clock, a bare number could be a frame as well as a second.
-    if re.fullmatch(r"[0-9][0-9.,e+ ]*", cell) and (unit != "clock" or cell == "0"):
+    if re.fullmatch(r"[0-9][0-9.,eE+ -]*", cell) and (unit != "clock" or cell == "0"):
         return table.number(column, row) / (1000 if unit == "ms" else 1)
     raise table.refusal(column, row, "is not a time. Write it as 1:05.2 or 0:01:05.2")

@@ -62,7 +62,8 @@ def read_text(path: Path) -> str:
     data = read_bytes(path)
     if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise UserError(f"{path} is a workbook or an archive, not text. Save the table in it as CSV.")
-    text = from_bytes(data, cp_isolation=ENCODINGS).best()
+    # A table is no prose: judged as such, valid UTF-8 loses to Windows-1252, and accented names are refused as noise.
+    text = from_bytes(data, cp_isolation=ENCODINGS, steps=1, chunk_size=8, threshold=np.inf).best()
     if text is None:
         raise UserError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8'.")
     return str(text)

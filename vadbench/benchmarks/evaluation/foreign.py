@@ -142,6 +142,10 @@ def _from_table(path: Path) -> ForeignScores:
             columns.refuse_unread(table, column, list(examples.values()))
         else:
             said = {cell: columns.is_abnormal(table, column, row) for cell, row in examples.items()}
+            # The name of an event may stand on every row of its clip, and so says nothing of the frame.
+            said |= {
+                cell: None for cell, row in examples.items() if said[cell] and not columns.is_flag(table, column, row)
+            }
             classes[column] = by_clip(np.array([said[cell] for cell in cells], np.float64))
     return ForeignScores(str(path), by_clip(table.numbers(score)), by_clip(table.frame_numbers(frame)), classes)
 
