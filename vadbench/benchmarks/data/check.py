@@ -9,6 +9,8 @@ from vadbench.benchmarks.data.datasets import read_all_labels, read_labels
 from vadbench.benchmarks.data.faults import noting
 from vadbench.benchmarks.data.locate import SPLIT_FOLDERS, Location, Split, locate_any
 from vadbench.benchmarks.data.masks import masks_of
+from vadbench.benchmarks.data.names import listed
+from vadbench.benchmarks.data.search import MOST_NAMED
 from vadbench.benchmarks.threads import in_parallel
 from vadbench.errors import UserError
 from vadbench.progress import progress
@@ -63,12 +65,16 @@ def check_dataset(name_or_dir: str | Path, data_root: str | Path | None = None) 
 def _check_split(location: Location, split: Split, findings: Findings) -> list[Clip]:
     paths = location.clips(split)
     with progress(f"Decoding {split} clips", len(paths)) as advance:
-        outcomes = in_parallel(lambda named: _decode(*named, advance), zip(paths, clip_names(paths), strict=True))
+        outcomes = in_parallel(
+            lambda named: _decode(*named, split, advance), zip(paths, clip_names(paths), strict=True)
+        )
     clips = [outcome for outcome in outcomes if isinstance(outcome, Clip)]
     findings.problems += [outcome for outcome in outcomes if isinstance(outcome, str)]
     lost = [name for clip in clips for name in clip.repaired]
     findings.lost_frames += lost
     findings.notes += [f"Lost from the {split} clips: {name}" for name in lost]
+    if passed_over := [path.relative_to(location.folder) for path in location.passed_over(split)]:
+        findings.notes.append(f"No video, and passed over: {listed(passed_over, MOST_NAMED)}.")
     lengths, whole = [clip.length for clip in clips], location.benchmark
     partial = whole is not None and (whole.lacks_training if split == "training" else whole.lacks_testing)(lengths)
     if whole and partial and clips:
@@ -81,12 +87,14 @@ def _check_split(location: Location, split: Split, findings: Findings) -> list[C
     return clips
 
 
-def _decode(path: Path, name: str, advance: Callable[[int], None]) -> Clip | str:
+def _decode(path: Path, name: str, split: Split, advance: Callable[[int], None]) -> Clip | str:
     try:
         clip = open_clip(path)
         clip.name = name
         for _frame in clip.read(_THUMBNAIL):
             pass
+        if split == "testing":
+            clip.require_aligned()
     except (UserError, OSError) as error:
         return str(error)
     finally:
@@ -98,7 +106,7 @@ def _note_shared_clips(training: list[Clip], testing: list[Clip], findings: Find
     lengths = {clip.length for clip in training} & {clip.length for clip in testing}
     seen = {clip.fingerprint: clip for clip in training if clip.length in lengths}
     findings.notes += [
-        f"Test clip '{clip.name}' is a copy of training clip '{seen[clip.fingerprint].name}', which flatters results."
+        f"Test clip '{clip.name}' is a copy of training clip '{seen[clip.fingerprint].name}', which a run leaves out."
         for clip in testing
         if clip.length in lengths and clip.fingerprint in seen
     ]

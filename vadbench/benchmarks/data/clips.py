@@ -16,6 +16,8 @@ from vadbench.benchmarks.data.numbering import frame_files
 from vadbench.benchmarks.data.pixels import Levels, decode_image, fit, target_of
 from vadbench.benchmarks.threads import in_parallel
 from vadbench.errors import UserError
+from vadbench.files import digest
+from vadbench.progress import log
 from vadbench.registry.schema import FrameShape
 
 # A clip of a dataset may have lost this share of its frames, and one frame in any case.
@@ -161,6 +163,33 @@ class FolderClip(Clip):
 
     def _files(self) -> list[Path]:
         return [self.path / name for name in self._names]
+
+
+class AbsentClip(Clip):
+    """A clip that is known from its labels alone. It has noise of its own in place of pixels."""
+
+    def __init__(self, name: str, length: int) -> None:
+        super().__init__(Path(name), length, (8, 8))
+        self.name, self._fingerprint = name, digest(name, length)
+
+    def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
+        noise = np.random.default_rng(int(self._fingerprint, 16)).integers(256, size=self.size, dtype=np.uint8)
+        return (noise for _ in frames)
+
+    def _files(self) -> list[Path]:
+        return []
+
+
+def apart_from(normal: Sequence[Clip], tested: Sequence[Clip]) -> list[Clip]:
+    """A clip under test must shape neither the model nor the threshold, also not as a copy under another name."""
+    lengths = {clip.length for clip in normal} & {clip.length for clip in tested}
+    copies = {clip.fingerprint for clip in tested if clip.length in lengths}
+    kept = [clip for clip in normal if clip.length not in lengths or clip.fingerprint not in copies]
+    if normal and not kept:
+        raise UserError("The normal footage is the video under test. Give another recording of the same view.")
+    for clip in (clip for clip in normal if clip not in kept):
+        log.info("%s is under test, so it is left out of the normal footage.", clip.path)
+    return kept
 
 
 def clip_name(path: Path) -> str:

@@ -5,13 +5,32 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from vadbench.benchmarks.data.clips import Clip, open_clips
+from vadbench.benchmarks.data.clips import AbsentClip, Clip, open_clips
 from vadbench.benchmarks.data.label_table import read_labels_csv
 from vadbench.benchmarks.data.labels import Labels, hash_clips
-from vadbench.benchmarks.data.locate import DATASET_NAMES, DatasetMissing, Location, Part, Split, locate
+from vadbench.benchmarks.data.locate import (
+    DATASET_NAMES,
+    DatasetIncomplete,
+    DatasetMissing,
+    Location,
+    Part,
+    Split,
+    locate,
+    locate_labels,
+)
 from vadbench.benchmarks.data.public import labelled_clips, labels_of_clips
+from vadbench.benchmarks.data.search import name_passed_over
 
-__all__ = ["DATASET_NAMES", "Dataset", "DatasetMissing", "Labels", "open_dataset", "read_all_labels", "read_labels"]
+__all__ = [
+    "DATASET_NAMES",
+    "Dataset",
+    "DatasetMissing",
+    "Labels",
+    "open_dataset",
+    "open_for_control",
+    "read_all_labels",
+    "read_labels",
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +80,21 @@ def open_dataset(
     )
 
 
+def open_for_control(name_or_dir: str | Path, data_root: Path | None, *, train: bool, test: bool) -> Dataset:
+    """For a method that reads no pixels: as much of a dataset as is there, down to a benchmark's labels alone."""
+    try:
+        return open_dataset(name_or_dir, data_root, train=train, test=test)
+    except DatasetIncomplete:
+        location = locate_labels(name_or_dir, data_root)
+        if location.has("testing"):
+            return open_dataset(name_or_dir, data_root, train=False, test=test)
+        if (labels := read_all_labels(location)) is None:
+            raise
+    clips: list[Clip] = [AbsentClip(name, len(flags)) for name, flags in labels.frames.items()]
+    partial = location.benchmark is not None and location.benchmark.lacks_testing(clips)
+    return Dataset(location.name, location.kind, location, [], clips, labels, False, partial)
+
+
 def read_labels(location: Location, clips: Sequence[Clip], absent: Mapping[str, int | None] | None = None) -> Labels:
     """The labels of these test clips, and of `absent` ones, of which at most the length is known."""
     lengths = {**{clip.name: clip.length for clip in clips}, **(absent or {})}
@@ -84,6 +118,7 @@ def _label_path(location: Location) -> Path:
 
 
 def _open_split(location: Location, split: Split) -> list[Clip]:
+    name_passed_over(location.passed_over(split))
     clips = open_clips(location.clips(split))
     if location.benchmark and location.benchmark.has_scenes:
         for clip in clips:

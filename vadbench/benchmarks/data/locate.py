@@ -83,8 +83,9 @@ class Location:
         return [path for _, path in sorted(zip(map(natural_order, clip_names(paths)), paths, strict=True))]
 
     def passed_over(self, split: Split) -> list[Path]:
-        """What lies among a split's clips and is none."""
-        return [path for found in self._searches(split) for path in found.passed_over]
+        """What lies among a split's clips and is none. A benchmark comes with notes and labels there."""
+        paths = [] if self.benchmark else [path for found in self._searches(split) for path in found.passed_over]
+        return [path for path in paths if path.name.lower() != LABELS_FILE]
 
     def _searches(self, split: Split) -> Iterator[Found]:
         for folder in self._split_folders(split):

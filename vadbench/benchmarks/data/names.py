@@ -68,6 +68,8 @@ class ClipNames:
         if typed in self.names:
             return typed
         found = self._by_key.get(clip_key(typed), [])
+        if re.search(r"train[0-9]+\b", typed.casefold()):  # UCSD numbers both splits from 1.
+            found = [name for name in found if "train" in name.casefold()]
         if len(found) > 1:  # Clips of one name in several folders.
             folders = "/" + typed.strip().casefold().replace("\\", "/").rstrip("/").rpartition("/")[0]
             found = [name for name in found if folders.endswith("/" + name.casefold().rpartition("/")[0])] or found

@@ -1,7 +1,7 @@
 """Finding the clips below a folder: every file that decodes, and every folder of frames, at any depth."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -28,11 +28,6 @@ class Found:
     clips: list[Path] = field(default_factory=list)
     passed_over: list[Path] = field(default_factory=list)
 
-    def name_passed_over(self) -> None:
-        if self.passed_over:
-            names = [path.relative_to(self.root) for path in self.passed_over]
-            log.warning("In %s, these are no video and are passed over: %s.", self.root, listed(names, MOST_NAMED))
-
 
 def search(root: Path, leave_out: Collection[Path] = ()) -> Found:
     """The clips in a folder. Its own images are no clip."""
@@ -51,6 +46,11 @@ def search_footage(path: Path) -> Found:
     # A recorder leaves folders for the hours in which it recorded nothing.
     found.clips = [clip for clip in found.clips if not _is_empty_folder(clip)] or [path]
     return found
+
+
+def name_passed_over(paths: Sequence[Path]) -> None:
+    if paths:
+        log.warning("No video, and passed over: %s.", listed(paths, MOST_NAMED))
 
 
 def _search(folder: Path, found: Found, leave_out: set[Path], above: tuple[Path, ...]) -> bool:

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.errors import UserError, require_extra
-from vadbench.files import atomic
+from vadbench.files import atomic, require_writable
 from vadbench.registry.method import Method
 from vadbench.registry.parts import Memory
 from vadbench.registry.plugins import load_plugins
@@ -37,6 +37,7 @@ def export(run_dir: str | Path, out: str | Path, *, plugins: Sequence[str | Path
     folder, out = RunFolder(Path(run_dir)), Path(out)
     if out.suffix.lower() != ".onnx":
         raise UserError(f"--out takes a file name that ends in .onnx; got {out}.")
+    require_writable(out.parent)
     method = folder.load_method(torch.device("cpu"))
     for part in method.components():
         if isinstance(part, Memory):

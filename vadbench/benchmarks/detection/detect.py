@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
-from vadbench.benchmarks.data.clips import Clip
+from vadbench.benchmarks.data.clips import Clip, apart_from
 from vadbench.benchmarks.data.levels import set_levels
 from vadbench.benchmarks.data.pacing import Pacing
 from vadbench.benchmarks.detection.camera import Camera, check_rate
@@ -67,7 +67,7 @@ def detections(
         model.require_baseline()
     elif not normal_clips:
         raise UserError("\n".join(normal_errors.values()))
-    normal_clips = _apart_from(normal_clips, clips)
+    normal_clips = apart_from(normal_clips, clips)
     camera = model.camera if model else Camera.of(normal_clips)
     refused = {clip.path: cause for clip in clips if (cause := _refusal(clip, camera, model))}
     if len(refused) == len(clips) and not unreadable:
@@ -87,19 +87,6 @@ def detections(
         with _new_folder(out, clip.name) as folder:
             found = scan(model, clip, folder, normal_gaps, heatmap=heatmap)
         yield found
-
-
-def _apart_from(normal: list[Clip], tested: list[Clip]) -> list[Clip]:
-    """A video under test must shape neither the model nor the threshold, also not as a copy under another name."""
-    kept = []
-    for clip in normal:
-        if any(clip.length == other.length and clip.fingerprint == other.fingerprint for other in tested):
-            log.info("%s is under test, so it is left out of the normal footage.", clip.path)
-        else:
-            kept.append(clip)
-    if normal and not kept:
-        raise UserError("The normal footage is the video under test. Give --normal another recording of the same view.")
-    return kept
 
 
 def _refusal(clip: Clip, camera: Camera, model: Model | None) -> str | None:

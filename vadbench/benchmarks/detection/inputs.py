@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from vadbench.benchmarks.data.clips import Clip, open_clip
-from vadbench.benchmarks.data.search import search_footage
+from vadbench.benchmarks.data.search import name_passed_over, search_footage
 from vadbench.benchmarks.threads import in_parallel
 from vadbench.errors import UserError
 
@@ -18,7 +18,7 @@ def open_inputs(given: Paths, out: Path) -> tuple[list[Clip], dict[Path, str]]:
         if out.resolve().is_relative_to(root.resolve()):
             raise UserError(f"The results would go to {out}, inside the footage at {root}. Choose another --out.")
         footage = search_footage(root)
-        footage.name_passed_over()
+        name_passed_over(footage.passed_over)
         found |= dict.fromkeys(footage.clips, root)
     opened = dict(zip(found, in_parallel(_open, found), strict=True))
     clips = [clip for clip in opened.values() if isinstance(clip, Clip)]

@@ -21,7 +21,7 @@ from vadbench.benchmarks.evaluation.protocols import apply_protocol
 from vadbench.benchmarks.evaluation.scorefile import SCORE, ClipScores, write_scores
 from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Metrics, Record, Stored, write_stored
 from vadbench.errors import UserError, unknown
-from vadbench.files import digest, slug
+from vadbench.files import digest, require_writable, slug
 from vadbench.progress import log
 from vadbench.registry.schema import About, Native, validate
 
@@ -86,6 +86,8 @@ def evaluate(
         raise UserError("The name is empty. Give the name that tables should show.")
     asked = {"skip_first": skip_first, "skip_last": skip_last, "normalize": normalize, "smooth": smooth}
     steps = validate(Native, asked, "eval")
+    if name is not None:
+        require_writable(Path(out))
     location = locate_labels(dataset, data_root)
     labels, values = _match(read_foreign(scores), location, steps)
     labels.require_both_classes()

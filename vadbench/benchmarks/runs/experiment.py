@@ -1,13 +1,15 @@
 """A request, resolved and checked. Every mistake that can be found before training is found here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
+from typing import cast
 
 import torch
 
-from vadbench.benchmarks.data.datasets import Dataset, open_dataset
+from vadbench.benchmarks.data.clips import apart_from
+from vadbench.benchmarks.data.datasets import Dataset, open_dataset, open_for_control
 from vadbench.benchmarks.data.levels import levels_of, set_levels
 from vadbench.benchmarks.data.memo import remembered
 from vadbench.benchmarks.data.numbering import frame_files
@@ -28,6 +30,7 @@ from vadbench.errors import UserError
 from vadbench.files import digest, file_hash, require_writable, slug
 from vadbench.progress import log
 from vadbench.registry.build import build_method, complete, identity, training_identity
+from vadbench.registry.catalog import find
 from vadbench.registry.method import Method
 from vadbench.registry.package import notice_package_edits, package_hash
 from vadbench.registry.plugins import load_plugins, require_current
@@ -104,10 +107,12 @@ def prepare(request: Request) -> Experiment:
     require_writable(request.out)
     notice_package_edits()
     load_plugins(request.plugins)
-    complete(load_recipe(request.method, "", profile, request.settings), profile)  # Quick mistakes first.
+    draft = complete(load_recipe(request.method, "", profile, request.settings), profile)  # Quick mistakes first.
     log.info("Profile: %s%s", profile, "" if profile == "paper" else " (smaller than the published model and schedule)")
-    source = open_dataset(request.dataset, request.data_root, test=not request.test_on)
-    tests = {name: open_dataset(name, request.data_root, train=False) for name in request.test_on}
+    reads = cast(type[Method], find("method", draft.parts["method"].type)).reads
+    opened = open_for_control if reads == "nothing" else open_dataset
+    source = opened(request.dataset, request.data_root, train=True, test=not request.test_on)
+    tests = {name: opened(name, request.data_root, train=False, test=True) for name in request.test_on}
     recipe = resolve_recipe(request, profile, source)
     method = build_method(recipe)
     require_current(map(type, method.components()))
@@ -118,14 +123,15 @@ def prepare(request: Request) -> Experiment:
         require_quantisable(method, recipe.name, device)
     require_length(source.train, method.span, f"training {recipe.name}")
     asked: list[tuple[str | None, Dataset]] = [*tests.items()] or [(None, source)]
+    every_clip = [*source.train, *(clip for _, each in asked for clip in each.test)]
+    in_parallel(attrgetter("fingerprint"), every_clip)
+    source = replace(source, train=apart_from(source.train, every_clip[len(source.train) :]))
     # A benchmark's frames are its unit: copies give them any rate, and papers count them one by one across datasets.
     rate, levels = normal_rate(source.train) if source.kind == "own" else None, levels_of(source.train)
-    every_clip = [*source.train, *(clip for _, each in asked for clip in each.test)]
     for clip in every_clip:
         set_levels(clip, levels)
     for clip in source.train:
         pacing_of(method, rate).require_rate(clip.fps, clip.path)
-    in_parallel(attrgetter("fingerprint"), every_clip)
     targets = []
     for name, dataset in asked:
         pacing = pacing_of(method, rate if dataset.kind == "own" else None)
@@ -137,7 +143,7 @@ def prepare(request: Request) -> Experiment:
                 asked_as=name,
                 folder_name=slug(dataset.name) + (f"-{request.shots}shot" if request.shots else ""),
                 pixels_hash=digest([clip.fingerprint for clip in dataset.test]),
-                masks=find_masks(dataset, request.masks),
+                masks=find_masks(dataset, request.masks) if reads != "nothing" else {},
                 shots=shots,
                 adaptation_frames=max(int(shot.plan.frames[adapted - 1]) + 1 for shot in shots) if adapted else 0,
             )

@@ -21,6 +21,7 @@ from vadbench.benchmarks.scoring.tuned import tuned_engine
 from vadbench.benchmarks.stopwatch import Stopwatch
 from vadbench.benchmarks.training.few_shot import Adapter
 from vadbench.files import file_hash
+from vadbench.progress import log
 
 
 def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> None:
@@ -41,7 +42,11 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
     write_scores(place / SCORES_FILE, scores)
     raw = {clip: columns[SCORE] for clip, columns in scores.items()}
     # Each clip had its own adapted weights, which are gone.
-    shown = [] if adapter else choose_frames(raw, labels.frames, engine.first_scored, method.lookahead)
+    shown = (
+        []
+        if adapter or method.reads == "nothing"
+        else choose_frames(raw, labels.frames, engine.first_scored, method.lookahead)
+    )
     mix = recipe.native.mix or (method.cue_weights if recipe.native.per_cue else {})
     native = recipe.native.model_copy(update={"mix": mix})
     lookahead = method.lookahead * max(round(shot.whole.length / shot.length) for shot in target.shots)
@@ -87,6 +92,8 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
         versions=_versions(),
         seconds=seconds,
     )
+    for damage in record.repaired_frames:
+        log.warning("Damaged footage: %s", damage)
     write_stored(record, place / RECORD_FILE)
 
 

@@ -35,11 +35,11 @@ class TrainingFootage:
     ) -> None:
         self.pieces, self.device, self.crop = list(pieces), device, crop
         self._paces = paces
-        self.scenes = 1 + max(piece.scene for piece in pieces)
+        self.scenes = 1 + max((piece.scene for piece in pieces), default=0)
         self.frames = sum(map(len, pieces))
         self._undecoded = dict(zip(pieces, arrays, strict=True))
         self._derived: dict[Piece, CachedArray] = {}
-        self._chunk_frames = CHUNK_BYTES * arrays[0].shape[0] // arrays[0].size
+        self._chunk_frames = CHUNK_BYTES * arrays[0].shape[0] // arrays[0].size if arrays else 1
 
     @cached_property
     def _arrays(self) -> dict[Piece, CachedArray]:

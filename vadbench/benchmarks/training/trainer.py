@@ -55,6 +55,8 @@ def training_footage(
     """The footage to train on, and the pieces that are held out of it."""
     require_length(clips, method.span, f"training {recipe.name}")
     holdout = HOLDOUT if recipe.train.holdout is None else recipe.train.holdout
+    if not clips:  # A control that reads nothing needs none.
+        return TrainingFootage([], [], device), []
     shots = shots_of(clips, pacing_of(method, rate), method.span)
     pieces, held_out = plan(shots, method.span, recipe.train.max_frames, holdout)
     arrays = [decoded(shots[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in pieces]

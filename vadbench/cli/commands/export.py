@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from vadbench.cli import options
-from vadbench.files import require_writable
 
 
 def add_to(app: typer.Typer) -> None:
@@ -18,7 +17,6 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write a trained network as ONNX, from uint8 frames to score and error map."""
-    require_writable(out.parent)
     from vadbench.benchmarks.deployment.export import export
 
     path = export(run_dir, out, plugins=plugins or [])

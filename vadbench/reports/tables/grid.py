@@ -177,7 +177,7 @@ class Grid:
 
     def _control_remarks(self) -> list[str]:
         lacking = dict.fromkeys(each.test for each in self.conditions if not self.controls.on(each))
-        advice = "Run copy_last, mid_clip and random on the same clips."
+        advice = "Run mid_clip and random, which need only the labels, and copy_last."
         return [f"No control to compare with on {', '.join(lacking)}. {advice}"] if lacking else []
 
     def assemble(self, title: str, columns: dict[Column, Cells], remarks: Sequence[str] = ()) -> list[Table]:
