@@ -83,8 +83,9 @@ class Location:
         return [path for _, path in sorted(zip(map(natural_order, clip_names(paths)), paths, strict=True))]
 
     def passed_over(self, split: Split) -> list[Path]:
-        """What lies among a split's clips and is none."""
-        return [path for found in self._searches(split) for path in found.passed_over]
+        """What lies among a split's clips and is none. A benchmark comes with notes and labels there."""
+        paths = [] if self.benchmark else [path for found in self._searches(split) for path in found.passed_over]
+        return [path for path in paths if path.name.lower() != LABELS_FILE]
 
     def _searches(self, split: Split) -> Iterator[Found]:
         for folder in self._split_folders(split):
@@ -240,6 +241,9 @@ def _lacking(location: Location, part: Part) -> str:
     if benchmark:
         expected = " or ".join(path for path in benchmark.label_paths if not path.startswith("../"))
         return f"{location.folder} has no labels. Expected in it: {expected}.{fetch}"
+    for path in (path for place in [location.folder, *location._split_folders("testing")] for path in entries(place)):
+        if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".numbers"):
+            return f"{path} is a workbook, which is not read. If it holds the labels, save it as {LABELS_FILE} (CSV)."
     return (
         f"{location.folder} has no {LABELS_FILE}. Write one with the columns clip,start,end: a row for each range of "
         "abnormal test frames, counted from 0, inclusive."

@@ -33,11 +33,11 @@ class TrainingFootage:
     ) -> None:
         self.segments, self.device, self.crop = list(segments), device, crop
         self._paces = paces
-        self.scenes = 1 + max(segment.scene for segment in segments)
+        self.scenes = 1 + max((segment.scene for segment in segments), default=0)
         self.frames = sum(map(len, segments))
         self._undecoded = dict(zip(segments, arrays, strict=True))
         self._extracted: dict[Segment, dict[str, CachedArray]] = {}
-        self._chunk_frames = CHUNK_BYTES * arrays[0].shape[0] // arrays[0].size
+        self._chunk_frames = CHUNK_BYTES * arrays[0].shape[0] // arrays[0].size if arrays else 1
 
     @cached_property
     def _arrays(self) -> dict[Segment, CachedArray]:
