@@ -7,8 +7,9 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from vadbench.benchmarks.evaluation.scorefile import read_own_scores, write_scores
-from vadbench.benchmarks.records import RECORD_FILE, Record, write_stored
+from vadbench.benchmarks.records import RECORD_FILE, Record
+from vadbench.data.scorefile import read_own_scores, write_scores
+from vadbench.data.stored import write_stored
 from vadbench.errors import UserError
 from vadbench.files import digest, slug
 from vadbench.reports.sources import PACKED_SCORES_FILE, SHIPPED, named_results

@@ -7,10 +7,10 @@ from vadbench.errors import UserError
 
 if TYPE_CHECKING:
     from vadbench.api import run, sweep
-    from vadbench.benchmarks.deployment.export import export
-    from vadbench.benchmarks.detection.detect import detect
-    from vadbench.benchmarks.detection.detector import load
     from vadbench.benchmarks.evaluation.evaluate import evaluate
+    from vadbench.engine.export import export
+    from vadbench.monitor.detect import detect
+    from vadbench.monitor.detector import load
     from vadbench.registry.catalog import register
     from vadbench.registry.recipes import list_entries
     from vadbench.reports.comparison import compare
@@ -32,11 +32,11 @@ __all__ = [
 # Imported on first use, so that commands which need no torch start quickly.
 _HOMES = {
     "compare": "vadbench.reports.comparison",
-    "detect": "vadbench.benchmarks.detection.detect",
+    "detect": "vadbench.monitor.detect",
     "evaluate": "vadbench.benchmarks.evaluation.evaluate",
-    "export": "vadbench.benchmarks.deployment.export",
+    "export": "vadbench.engine.export",
     "list_entries": "vadbench.registry.recipes",
-    "load": "vadbench.benchmarks.detection.detector",
+    "load": "vadbench.monitor.detector",
     "register": "vadbench.registry.catalog",
     "run": "vadbench.api",
     "sweep": "vadbench.api",

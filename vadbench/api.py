@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from vadbench.benchmarks.devices import choose_device, every_device
 from vadbench.benchmarks.runs.experiment import prepare
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.runner import Result, carry_out, is_finished
 from vadbench.benchmarks.sweeps.executors import run_locally, run_on_slurm
 from vadbench.benchmarks.sweeps.grid import load_cells
 from vadbench.benchmarks.sweeps.worker import Outcome, attempt, refuse_in_worker
+from vadbench.engine.devices import choose_device, every_device
 from vadbench.errors import UserError, unknown
 from vadbench.files import require_writable
 from vadbench.registry.plugins import load_plugins

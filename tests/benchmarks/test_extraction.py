@@ -3,8 +3,8 @@ import pytest
 
 from tests.support.tiny import FRAMES, street
 from tests.support.videos import encode, paused
-from vadbench.benchmarks import cache
-from vadbench.benchmarks.evaluation.scorefile import read_own_scores
+from vadbench.data import cache
+from vadbench.data.scorefile import read_own_scores
 from vadbench.zoo.motion.dis_flow import DenseInverseSearch
 from vadbench.zoo.objects.finder import ObjectFinder
 

@@ -8,7 +8,7 @@ import yaml
 
 import vadbench
 from tests.support.tiny import built
-from vadbench.benchmarks.evaluation.scorefile import read_own_scores
+from vadbench.data.scorefile import read_own_scores
 from vadbench.parts import Component
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")

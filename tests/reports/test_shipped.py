@@ -6,8 +6,8 @@ from ci import update_docs
 from ci.record_results import portable_command, record_results
 from tests.support.records import make_control, make_result
 from vadbench import UserError, compare
-from vadbench.benchmarks.data.labels import Labels
 from vadbench.benchmarks.evaluation.metrics import measure
+from vadbench.data.labels import Labels
 from vadbench.reports.scores import Scores
 from vadbench.reports.sources import shipped_results
 

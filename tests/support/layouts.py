@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 from scipy.io import loadmat, savemat
 
-from vadbench.benchmarks.data.public import BENCHMARKS, UCSD_FOLDER
+from vadbench.data.datasets.public import BENCHMARKS, UCSD_FOLDER
 
 SIZE = (24, 32)
 PERIOD = 8

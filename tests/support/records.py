@@ -3,19 +3,12 @@
 import numpy as np
 from PIL import Image
 
-from vadbench.benchmarks.data.labels import Labels, label_arrays
 from vadbench.benchmarks.evaluation.metrics import measure
 from vadbench.benchmarks.evaluation.protocols import apply_protocol
-from vadbench.benchmarks.evaluation.scorefile import write_scores
-from vadbench.benchmarks.records import (
-    PICTURES_FOLDER,
-    RECORD_FILE,
-    SCORES_FILE,
-    ClipLabels,
-    Picture,
-    Record,
-    write_stored,
-)
+from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, SCORES_FILE, Picture, Record
+from vadbench.data.labels import Labels, label_arrays
+from vadbench.data.scorefile import write_scores
+from vadbench.data.stored import ClipLabels, write_stored
 from vadbench.registry.schema import PROTOCOLS, About, Native
 
 PANELS = ("frame", "input", "output", "error", "motion", "output_motion")

@@ -5,7 +5,7 @@ import numpy as np
 import torch
 
 from tests.support.videos import find_clips
-from vadbench.benchmarks.training.trainer import train
+from vadbench.engine.training.trainer import train
 from vadbench.registry.build import build_method, complete
 from vadbench.registry.recipes import load_recipe
 

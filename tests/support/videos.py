@@ -5,8 +5,8 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from vadbench.benchmarks.data.clips import open_clips
-from vadbench.benchmarks.data.search import search_footage
+from vadbench.data.video.clips import open_clips
+from vadbench.data.video.search import search_footage
 
 QUALITY = {
     "libx264": {"crf": "14", "preset": "veryfast"},

@@ -8,8 +8,8 @@ from torch.nn import functional as F
 from tests.support.tiny import CPU, built
 from tests.support.walkway import FAR_LANE, LANE, film, thing, walkers
 from vadbench import UserError
-from vadbench.benchmarks.scoring.engine import Engine
-from vadbench.benchmarks.training.weights import load_weights, save_weights
+from vadbench.engine.streams import Engine
+from vadbench.engine.weights import load_weights, save_weights
 from vadbench.registry.method import Stretch
 from vadbench.registry.schema import Scoring
 from vadbench.zoo.feature_bank.perspective import Perspective

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from tests.support.tiny import CPU, recipe, street, trained, write_clip
 from tests.support.videos import find_clips
-from vadbench.benchmarks.training.trainer import train
+from vadbench.engine.training.trainer import train
 from vadbench.errors import UserError
 from vadbench.registry.catalog import find
 from vadbench.registry.method import View, to_signed

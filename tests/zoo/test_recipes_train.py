@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from tests.support.tiny import CPU, TINY, recipe, street, trained
-from vadbench.benchmarks.data.clips import convert_frame
-from vadbench.benchmarks.scoring.engine import Engine
+from vadbench.data.video.pixels import convert_frame
+from vadbench.engine.streams import Engine
 from vadbench.registry.recipes import list_recipes
 from vadbench.registry.schema import Scoring
 from vadbench.zoo.objects.finder import ObjectFinder, cut_out

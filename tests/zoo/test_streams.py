@@ -8,8 +8,8 @@ import pytest
 import torch
 
 from tests.support.tiny import CPU, TINY, recipe, street, trained
-from vadbench.benchmarks.data.pixels import convert_frame
-from vadbench.benchmarks.scoring.tuned import tuned_engine
+from vadbench.data.video.pixels import convert_frame
+from vadbench.engine.tuned import tuned_engine
 from vadbench.parts import Method, Scores
 
 

@@ -1,1 +1,1 @@
-"""The harness: datasets, training, scoring, protocols, metrics and run records."""
+"""Protocols, evaluators, runs and their records, sweeps, the regression check and speed."""

@@ -1,24 +1,13 @@
 """The result record: one model on one test set. Reports read these and nothing else of a run."""
 
-import json
-from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from vadbench.data.stored import FORMAT, ClipLabels, Stored
+from vadbench.registry.schema import About, Native, Protocol
 
-from vadbench.errors import UserError
-from vadbench.files import write_text
-from vadbench.registry.schema import About, Model, Native, Protocol, validate
-
-FORMAT = 2
 RECORD_FILE = "record.json"
 SCORES_FILE = "scores.csv"
 PICTURES_FOLDER = "pictures"
-MAX_FRAME_NUMBER = 100_000_000
-
-
-class Stored(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 class Metrics(Stored):
@@ -39,12 +28,6 @@ class PixelMetrics(Stored):
     ucsd_auc: float | None
     auroc: float | None
     clips: int
-
-
-class ClipLabels(Stored):
-    name: str
-    frames: int = Field(ge=1, le=MAX_FRAME_NUMBER)
-    abnormal: list[tuple[int, int]]  # From 0, inclusive.
 
 
 class Picture(Stored):
@@ -112,21 +95,3 @@ class Record(Stored):
     @property
     def headline(self) -> Protocol:
         return "online" if self.own_dataset else "native"
-
-
-def read_stored(model: type[Model], path: Path) -> Model:
-    """Read one of our JSON files, refusing a format newer than this release knows."""
-    try:
-        values: Any = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is damaged: {error}.") from None
-    version = values.get("format") if isinstance(values, dict) else None
-    if not isinstance(version, int):
-        raise UserError(f"{path} is not a vadbench file: it has no format version.")
-    if version > FORMAT:
-        raise UserError(f"{path} has format {version}, and this vadbench reads up to {FORMAT}. Upgrade vadbench.")
-    return validate(model, values, str(path))
-
-
-def write_stored(stored: BaseModel, path: Path) -> None:
-    write_text(path, stored.model_dump_json(indent=1) + "\n")

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from vadbench.benchmarks.data.names import listed
 from vadbench.cli import options
+from vadbench.data.names import listed
 
 if TYPE_CHECKING:
     from vadbench.benchmarks.runs.runner import Result

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from vadbench.benchmarks.data.labels import label_arrays
-from vadbench.benchmarks.data.names import clip_key
 from vadbench.benchmarks.evaluation.protocols import PerClip, apply_protocol
-from vadbench.benchmarks.evaluation.scorefile import read_own_scores
+from vadbench.data.labels import label_arrays
+from vadbench.data.names import clip_key
+from vadbench.data.scorefile import read_own_scores
 from vadbench.errors import UserError
 from vadbench.registry.schema import Protocol
 from vadbench.reports.sources import Result

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Record, read_stored
+from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Record
+from vadbench.data.stored import read_stored
 from vadbench.errors import UserError
 from vadbench.files import PARTIAL_PREFIX
 

@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 
 import vadbench
 from tests.support import layouts
-from vadbench.benchmarks.data.datasets import open_dataset
-from vadbench.benchmarks.evaluation.scorefile import read_own_scores
-from vadbench.benchmarks.records import Record, read_stored
+from vadbench.benchmarks.records import Record
+from vadbench.data.datasets.dataset import open_dataset
+from vadbench.data.scorefile import read_own_scores
+from vadbench.data.stored import read_stored
 from vadbench.errors import UserError
 
 _random = np.random.default_rng(0)

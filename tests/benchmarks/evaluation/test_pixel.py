@@ -6,8 +6,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from tests.support import layouts
-from vadbench.benchmarks.data.datasets import open_dataset
 from vadbench.benchmarks.evaluation.pixel import MaskSource, PixelMeter, find_masks
+from vadbench.data.datasets.dataset import open_dataset
 from vadbench.errors import UserError
 
 

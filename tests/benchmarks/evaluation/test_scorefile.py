@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.support.layouts import cut_in_half
 from vadbench.benchmarks.evaluation.foreign import read_foreign
-from vadbench.benchmarks.evaluation.scorefile import read_own_scores, write_scores
+from vadbench.data.scorefile import read_own_scores, write_scores
 from vadbench.errors import UserError
 
 NAMES = st.text("=+-@'\",;# \t\nab01é<|", min_size=1, max_size=6)

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from vadbench.benchmarks.data import datasets
 from vadbench.benchmarks.regression.cases import DEFAULT_FILE, read_cases, write_cases
-from vadbench.benchmarks.scoring.engine import Engine
-from vadbench.benchmarks.training import trainer
+from vadbench.data.datasets import dataset as datasets
+from vadbench.engine.streams import Engine
+from vadbench.engine.training import trainer
 from vadbench.registry.recipes import list_recipes
 from vadbench.reports.sources import shipped_results
 

@@ -16,7 +16,7 @@ import pytest
 import vadbench
 from tests.support.tiny import built
 from vadbench.benchmarks.runs import runner
-from vadbench.benchmarks.training import loop
+from vadbench.engine.training import loop
 from vadbench.errors import UserError
 from vadbench.registry import package, plugins
 

@@ -18,8 +18,8 @@ import torch
 import vadbench
 from tests.support.tiny import CPU, TINY, as_options, recipe
 from vadbench.benchmarks.runs.folder import RunFolder
-from vadbench.benchmarks.training import loop
-from vadbench.benchmarks.training.weights import load_weights
+from vadbench.engine.training import loop
+from vadbench.engine.weights import load_weights
 from vadbench.errors import UserError
 from vadbench.registry.build import build_method
 

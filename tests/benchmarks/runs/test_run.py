@@ -8,10 +8,10 @@ import pytest
 
 import vadbench
 from tests.support.tiny import TINY, as_options, street, write_clip, write_dataset
-from vadbench.benchmarks import cache
-from vadbench.benchmarks.evaluation.scorefile import read_own_scores
-from vadbench.benchmarks.runs import model
-from vadbench.benchmarks.training import footage
+from vadbench.benchmarks.runs import training as model
+from vadbench.data import cache
+from vadbench.data.scorefile import read_own_scores
+from vadbench.engine.training import footage
 from vadbench.errors import UserError
 
 
@@ -24,7 +24,7 @@ def copy(tiny_dataset, tmp_path):
 def trainings(monkeypatch):
     """Grows by one for each training from scratch."""
     calls, train = [], model._train
-    monkeypatch.setattr(model, "_train", lambda *arguments: calls.append(1) or train(*arguments))
+    monkeypatch.setattr(model, "_train", lambda *given, **twin: calls.extend([1] * (not twin)) or train(*given, **twin))
     return calls
 
 

@@ -9,9 +9,9 @@ import pytest
 
 import vadbench
 from tests.support.tiny import recipe
-from vadbench.benchmarks.evaluation.scorefile import read_own_scores
-from vadbench.benchmarks.records import FORMAT
 from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.data.scorefile import read_own_scores
+from vadbench.data.stored import FORMAT
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 RUNS = sorted((FIXTURES / "runs").iterdir())

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from vadbench.benchmarks.data.faults import each_of, noting, refuse
-from vadbench.benchmarks.data.names import ClipNames, listed
 from vadbench.benchmarks.evaluation.foreign import ALL_CLIPS, ForeignScores
-from vadbench.benchmarks.evaluation.scorefile import require_finite
-from vadbench.benchmarks.records import MAX_FRAME_NUMBER
+from vadbench.data.faults import each_of, noting, refuse
+from vadbench.data.names import ClipNames, listed
+from vadbench.data.scorefile import require_finite
+from vadbench.data.stored import MAX_FRAME_NUMBER
 from vadbench.errors import UserError
 from vadbench.registry.schema import Native
 

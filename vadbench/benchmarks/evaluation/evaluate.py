@@ -9,17 +9,18 @@ from typing import Literal
 import numpy as np
 
 from vadbench import __version__
-from vadbench.benchmarks.data.clips import clip_names, open_clips
-from vadbench.benchmarks.data.datasets import read_all_labels, read_labels
-from vadbench.benchmarks.data.labels import Labels
-from vadbench.benchmarks.data.locate import Location, locate_labels
-from vadbench.benchmarks.data.names import clip_key
 from vadbench.benchmarks.evaluation.alignment import align, flat_sizes, own_lengths
 from vadbench.benchmarks.evaluation.foreign import ForeignScores, ScoreSource, read_foreign
 from vadbench.benchmarks.evaluation.metrics import measure, measure_protocols
 from vadbench.benchmarks.evaluation.protocols import apply_protocol
-from vadbench.benchmarks.evaluation.scorefile import SCORE, ClipScores, write_scores
-from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Metrics, Record, Stored, write_stored
+from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Metrics, Record
+from vadbench.data.datasets.dataset import read_all_labels, read_labels
+from vadbench.data.datasets.locate import Location, locate_labels
+from vadbench.data.labels import Labels
+from vadbench.data.names import clip_key
+from vadbench.data.scorefile import SCORE, ClipScores, write_scores
+from vadbench.data.stored import Stored, write_stored
+from vadbench.data.video.clips import clip_names, open_clips
 from vadbench.errors import UserError, unknown
 from vadbench.files import digest, require_writable, slug
 from vadbench.progress import log

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from vadbench.benchmarks.data import columns
-from vadbench.benchmarks.data.arrays import read_npy, read_npz
-from vadbench.benchmarks.data.faults import each_of
-from vadbench.benchmarks.data.names import is_hidden
-from vadbench.benchmarks.data.spreadsheet import CLIP_HEADINGS, Table, read_table, read_text, words_of
-from vadbench.benchmarks.records import MAX_FRAME_NUMBER
+from vadbench.data import columns
+from vadbench.data.arrays import read_npy, read_npz
+from vadbench.data.faults import each_of
+from vadbench.data.names import is_hidden
+from vadbench.data.spreadsheet import CLIP_HEADINGS, Table, read_table, read_text, words_of
+from vadbench.data.stored import MAX_FRAME_NUMBER
 from vadbench.errors import UserError
 
 ScoreSource = str | Path | Mapping[str, ArrayLike] | np.ndarray

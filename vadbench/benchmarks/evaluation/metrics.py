@@ -5,8 +5,8 @@ import numpy as np
 from vadbench.benchmarks.evaluation.bootstrap import auc_interval, difference_interval, resampled_aucs
 from vadbench.benchmarks.evaluation.protocols import PerClip, apply_protocol
 from vadbench.benchmarks.evaluation.roc import Roc
-from vadbench.benchmarks.evaluation.scorefile import ClipScores
 from vadbench.benchmarks.records import Metrics
+from vadbench.data.scorefile import ClipScores
 from vadbench.errors import UserError
 from vadbench.registry.schema import PROTOCOLS, Native, Protocol
 

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from vadbench.benchmarks.data.masks import MaskReader, MaskSource, find_masks
 from vadbench.benchmarks.evaluation.roc import Roc
 from vadbench.benchmarks.records import PixelMetrics
+from vadbench.data.datasets.masks import MaskReader, MaskSource, find_masks
 
 __all__ = ["MaskSource", "PixelMeter", "find_masks"]
 

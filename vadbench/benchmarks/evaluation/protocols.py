@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vadbench.benchmarks.evaluation.scorefile import SCORE, ClipScores, require_finite
+from vadbench.data.scorefile import SCORE, ClipScores, require_finite
 from vadbench.errors import UserError, unknown
 from vadbench.registry.schema import PROTOCOLS, Native, Protocol
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from vadbench.benchmarks.data.datasets import DatasetMissing
 from vadbench.benchmarks.regression.cases import DEFAULT_FILE, Case, read_cases, write_cases
 from vadbench.benchmarks.runs.experiment import prepare
 from vadbench.benchmarks.runs.runner import carry_out
+from vadbench.data.datasets.dataset import DatasetMissing
 from vadbench.errors import UserError
 from vadbench.files import temporary_cache
 

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from vadbench.benchmarks.runs.claims import folder_for
 from vadbench.benchmarks.runs.experiment import Experiment, resolve_recipe
 from vadbench.benchmarks.runs.folder import RunFolder
-from vadbench.benchmarks.runs.places import folder_for
 from vadbench.errors import UserError
 from vadbench.files import digest, file_hash, write_bytes
 from vadbench.progress import log

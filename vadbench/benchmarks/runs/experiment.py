@@ -8,24 +8,23 @@ from typing import cast
 
 import torch
 
-from vadbench.benchmarks.data.clips import apart_from
-from vadbench.benchmarks.data.datasets import Dataset, open_dataset, open_for_control
-from vadbench.benchmarks.data.levels import levels_of, set_levels
-from vadbench.benchmarks.data.memo import remembered
-from vadbench.benchmarks.data.numbering import frame_files
-from vadbench.benchmarks.data.pacing import Shot, normal_rate
-from vadbench.benchmarks.data.pixels import Levels
-from vadbench.benchmarks.deployment.int8 import require_quantisable
-from vadbench.benchmarks.devices import choose_device, default_profile
 from vadbench.benchmarks.evaluation.pixel import MaskSource, find_masks
 from vadbench.benchmarks.records import Record
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.request import Request
-from vadbench.benchmarks.scoring.engine import pacing_of
-from vadbench.benchmarks.threads import in_parallel
-from vadbench.benchmarks.training.distributed import World, init_world
-from vadbench.benchmarks.training.few_shot import adaptation_frames
-from vadbench.benchmarks.training.trainer import require_length
+from vadbench.data.datasets.dataset import Dataset, open_dataset, open_for_control
+from vadbench.data.memo import remembered
+from vadbench.data.video.clips import apart_from
+from vadbench.data.video.levels import levels_of, set_levels
+from vadbench.data.video.numbering import frame_files
+from vadbench.data.video.pacing import Shot, normal_rate
+from vadbench.data.video.pixels import Levels
+from vadbench.engine.devices import choose_device, default_profile
+from vadbench.engine.int8 import require_quantisable
+from vadbench.engine.streams import pacing_of
+from vadbench.engine.training.distributed import World, init_world
+from vadbench.engine.training.few_shot import adaptation_frames
+from vadbench.engine.training.trainer import require_length
 from vadbench.errors import UserError
 from vadbench.files import digest, file_hash, require_writable, slug
 from vadbench.progress import log
@@ -36,6 +35,7 @@ from vadbench.registry.package import notice_package_edits, package_hash
 from vadbench.registry.plugins import load_plugins, require_current
 from vadbench.registry.recipes import load_recipe, resolved_profile
 from vadbench.registry.schema import HOLDOUT, Recipe
+from vadbench.threads import in_parallel
 
 
 @dataclass(frozen=True)

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from vadbench.benchmarks import cache
-from vadbench.benchmarks.devices import within_memory
-from vadbench.benchmarks.frames import decoded
 from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Record
+from vadbench.benchmarks.runs.claims import claim, folder_for
 from vadbench.benchmarks.runs.continuing import continuing
 from vadbench.benchmarks.runs.experiment import Experiment, Target
 from vadbench.benchmarks.runs.folder import RunFolder
-from vadbench.benchmarks.runs.model import help_leader, store_model
-from vadbench.benchmarks.runs.places import claim, folder_for
 from vadbench.benchmarks.runs.testing import score_target
+from vadbench.benchmarks.runs.training import help_leader, store_model
+from vadbench.data import cache
+from vadbench.data.video.cached import decoded
+from vadbench.engine.devices import within_memory
 from vadbench.progress import log
 
 

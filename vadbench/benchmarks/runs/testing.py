@@ -7,19 +7,20 @@ from importlib.metadata import version
 import cv2
 
 from vadbench import __version__
-from vadbench.benchmarks.devices import describe
 from vadbench.benchmarks.evaluation.metrics import measure_protocols
 from vadbench.benchmarks.evaluation.pixel import PixelMeter
-from vadbench.benchmarks.evaluation.scorefile import SCORE, write_scores
-from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, SCORES_FILE, Record, write_stored
+from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, SCORES_FILE, Record
 from vadbench.benchmarks.runs.experiment import Experiment, Target
 from vadbench.benchmarks.runs.folder import RunFolder
-from vadbench.benchmarks.scoring.clips import score_clips
-from vadbench.benchmarks.scoring.engine import Engine
-from vadbench.benchmarks.scoring.pictures import choose_frames, save_pictures
-from vadbench.benchmarks.scoring.tuned import tuned_engine
-from vadbench.benchmarks.stopwatch import Stopwatch
-from vadbench.benchmarks.training.few_shot import Adapter
+from vadbench.benchmarks.runs.pictures import choose_frames, save_pictures
+from vadbench.benchmarks.runs.scoring import score_clips
+from vadbench.data.scorefile import SCORE, write_scores
+from vadbench.data.stored import write_stored
+from vadbench.engine.devices import describe
+from vadbench.engine.stopwatch import Stopwatch
+from vadbench.engine.streams import Engine
+from vadbench.engine.training.few_shot import Adapter
+from vadbench.engine.tuned import tuned_engine
 from vadbench.files import file_hash
 from vadbench.progress import log
 

@@ -10,14 +10,14 @@ from itertools import count, islice
 import numpy as np
 import torch
 
-from vadbench.benchmarks.data.clips import Clip
 from vadbench.benchmarks.speed.job import WARM_UP_STEPS, Job, Measurement, now, peak_megabytes
-from vadbench.benchmarks.threads import in_parallel, one_ahead
-from vadbench.benchmarks.training.batching import LoadedSegment, gather
-from vadbench.benchmarks.training.segments import Segment
-from vadbench.benchmarks.training.weights import load_weights
+from vadbench.data.video.clips import Clip
+from vadbench.engine.training.batching import LoadedSegment, gather
+from vadbench.engine.training.segments import Segment
+from vadbench.engine.weights import load_weights
 from vadbench.registry.build import build_method
 from vadbench.registry.method import Batch, Method
+from vadbench.threads import in_parallel, one_ahead
 
 
 def _method(job: Job) -> Method:

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from vadbench.benchmarks import cache
-from vadbench.benchmarks.extraction import serve
-from vadbench.benchmarks.frames import decoded
-from vadbench.benchmarks.scoring.tuned import extracted_for, tuned_engine
 from vadbench.benchmarks.speed.job import WARM_UP_STEPS, Job, Measurement, now, peak_megabytes
-from vadbench.benchmarks.training.loop import optimise, schedule_length
-from vadbench.benchmarks.training.trainer import fresh_method, training_footage
-from vadbench.benchmarks.training.weights import TrainingState, load_weights
+from vadbench.data import cache
+from vadbench.data.video.cached import decoded
+from vadbench.engine.extraction import serve
+from vadbench.engine.training.loop import optimise, schedule_length
+from vadbench.engine.training.trainer import fresh_method, training_footage
+from vadbench.engine.tuned import extracted_for, tuned_engine
+from vadbench.engine.weights import TrainingState, load_weights
 
 
 def train(job: Job) -> Measurement:

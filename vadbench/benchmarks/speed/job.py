@@ -8,7 +8,7 @@ from time import perf_counter
 import numpy as np
 import torch
 
-from vadbench.benchmarks.data.clips import Clip
+from vadbench.data.video.clips import Clip
 from vadbench.registry.schema import Recipe
 
 WARM_UP_STEPS = 3

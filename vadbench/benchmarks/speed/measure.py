@@ -12,14 +12,14 @@ import numpy as np
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
-from vadbench.benchmarks.data.clips import Clip, open_clip
-from vadbench.benchmarks.devices import describe, scoring_precision, training_precision
 from vadbench.benchmarks.runs.experiment import prepare
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.speed import baseline, harness
 from vadbench.benchmarks.speed.job import Job, Measurement
-from vadbench.benchmarks.training.trainer import train
-from vadbench.benchmarks.training.weights import save_weights
+from vadbench.data.video.clips import Clip, open_clip
+from vadbench.engine.devices import describe, scoring_precision, training_precision
+from vadbench.engine.training.trainer import train
+from vadbench.engine.weights import save_weights
 from vadbench.errors import UserError
 from vadbench.files import temporary_cache
 from vadbench.progress import log

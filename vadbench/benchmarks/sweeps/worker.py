@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
-from vadbench.benchmarks.data.datasets import DatasetMissing
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.runner import Result
+from vadbench.data.datasets.dataset import DatasetMissing
 from vadbench.errors import UserError
 from vadbench.progress import log, log_to_stderr
 from vadbench.registry.catalog import list_components

@@ -13,7 +13,7 @@ def add_to(app: typer.Typer) -> None:
 @commands.command("list")
 def list_parts(as_json: options.Json = False) -> None:
     """Show what the cache holds."""
-    from vadbench.benchmarks.cache import GIGABYTE, usage
+    from vadbench.data.cache import GIGABYTE, usage
 
     parts = usage()
     for name, (files, size) in parts.items():
@@ -28,7 +28,7 @@ def list_parts(as_json: options.Json = False) -> None:
 @commands.command()
 def clear() -> None:
     """Delete it. Runs make again what they need."""
-    from vadbench.benchmarks import cache
+    from vadbench.data import cache
 
     freed = sum(size for _, size in cache.usage().values())
     cache.clear()

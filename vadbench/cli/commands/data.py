@@ -9,7 +9,7 @@ from vadbench.cli import options
 from vadbench.errors import UserError
 
 if TYPE_CHECKING:
-    from vadbench.benchmarks.data.check import Findings
+    from vadbench.data.datasets.check import Findings
 
 
 def add_to(app: typer.Typer) -> None:
@@ -25,7 +25,7 @@ def check(
     as_json: options.Json = False,
 ) -> None:
     """Decode a whole dataset, and say what is there and what is wrong."""
-    from vadbench.benchmarks.data.check import check_dataset
+    from vadbench.data.datasets.check import check_dataset
 
     findings = check_dataset(name, data_root)
     if as_json:
@@ -42,7 +42,7 @@ def download(
     as_json: options.Json = False,
 ) -> None:
     """Put a dataset under the data root. `synthetic` is an example of the layout for your own."""
-    from vadbench.benchmarks.data.download import download as fetch
+    from vadbench.data.datasets.download import download as fetch
 
     outcome = fetch(name, data_root)
     if as_json:

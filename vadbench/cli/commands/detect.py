@@ -7,7 +7,7 @@ from vadbench.cli import options
 from vadbench.progress import stderr
 
 if TYPE_CHECKING:
-    from vadbench.benchmarks.detection.scan import Detection
+    from vadbench.monitor.scan import Detection
 
 
 def add_to(app: typer.Typer) -> None:
@@ -28,7 +28,7 @@ def detect(
     as_json: options.Json = False,
 ) -> None:
     """Find unusual events in your own videos. The exit status is 1 if any could not be read whole."""
-    from vadbench.benchmarks.detection.detect import detections
+    from vadbench.monitor.detect import detections
     from vadbench.registry.plugins import load_plugins
 
     load_plugins(plugins or [])
@@ -48,7 +48,7 @@ def detect(
 
 
 def _print(found: "Detection") -> None:
-    from vadbench.benchmarks.data.gaps import span_in_words
+    from vadbench.data.video.gaps import span_in_words
 
     if found.scores is None:
         print(f"{found.video}: not scored", flush=True)

@@ -17,7 +17,7 @@ def export(
     as_json: options.Json = False,
 ) -> None:
     """Write a trained network as ONNX, from uint8 frames to score and error map."""
-    from vadbench.benchmarks.deployment.export import export
+    from vadbench.engine.export import export
 
     path = export(run_dir, out, plugins=plugins or [])
     if as_json:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from vadbench.benchmarks.data.names import clip_key
 from vadbench.benchmarks.records import PICTURES_FOLDER, Picture
+from vadbench.data.names import clip_key
 from vadbench.progress import log
 from vadbench.reports.entries import Entry
 from vadbench.reports.figures.model import Gallery, Strip

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Sequence
 
-from vadbench.benchmarks.data.spreadsheet import as_text_cell
+from vadbench.data.spreadsheet import as_text_cell
 from vadbench.reports.formats.style import printable
 from vadbench.reports.tables.model import Cell, Table
 

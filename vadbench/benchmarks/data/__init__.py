@@ -1,1 +1,0 @@
-"""Datasets, their labels, and the frames of their clips."""

@@ -1,1 +1,0 @@
-"""A trained method outside PyTorch."""

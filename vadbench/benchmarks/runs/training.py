@@ -1,0 +1,103 @@
+"""Puts a trained model into a run folder: by training, by resuming, or from a twin that has the same weights."""
+
+from pathlib import Path
+
+from vadbench.benchmarks.runs.claims import trained_twin
+from vadbench.benchmarks.runs.continuing import take_checkpoint
+from vadbench.benchmarks.runs.experiment import Experiment
+from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.data.scorefile import write_scores
+from vadbench.data.stored import write_stored
+from vadbench.data.video.pacing import normal_rate
+from vadbench.engine.devices import describe, training_precision
+from vadbench.engine.model_folder import ModelInfo, Origin
+from vadbench.engine.training.distributed import World
+from vadbench.engine.training.trainer import Trained, train
+from vadbench.engine.weights import save_weights
+from vadbench.files import write_bytes, write_text
+from vadbench.progress import log
+from vadbench.registry.recipes import recipe_yaml
+
+# Facts that come with a twin's weights.
+_OF_THE_TRAINING = {"steps", "processes", "seconds", "device", "precision", "repaired_frames"}
+
+
+def help_leader(experiment: Experiment, seed: int) -> None:
+    """The other processes' side of `store_model`."""
+    if checkpoint := experiment.team.broadcast(""):
+        _train(experiment, seed, Path(checkpoint))
+
+
+def store_model(experiment: Experiment, folder: RunFolder, seed: int, *, needed: bool) -> None:
+    """Called also when nothing is `needed`, since the other processes wait to hear that."""
+    twin = (trained_twin(experiment, seed) or _trained_before(experiment)) if needed else None
+    if needed:
+        write_text(folder.recipe_file, recipe_yaml(experiment.recipe, experiment.profile))
+        write_stored(_start(experiment), folder.start_file)
+        if not twin and not folder.checkpoint_file.exists():
+            take_checkpoint(experiment, folder, seed)
+    experiment.team.broadcast(str(folder.checkpoint_file) if needed and not twin else "")
+    if needed:
+        if twin:
+            log.info("Taking the trained weights of %s", twin.path)
+            trained = _train(experiment, seed, weights=twin.weights_file)
+            write_bytes(folder.log_file, twin.log_file.read_bytes())
+        else:
+            log.info("Training into %s", folder.path)
+            trained = _train(experiment, seed, folder.checkpoint_file)
+            folder.write_log(trained.state.log)
+        save_weights(trained.method, folder.weights_file)
+        if trained.normal_scores:
+            write_scores(folder.normal_scores_file, trained.normal_scores)
+        kept = twin.info().model_dump(include=_OF_THE_TRAINING) if twin else {}
+        info = _describe(experiment, seed, trained).model_copy(update=kept | folder.model_hashes())
+        write_stored(info, folder.info_file)
+    folder.checkpoint_file.unlink(missing_ok=True)
+    folder.start_file.unlink(missing_ok=True)
+
+
+def _trained_before(experiment: Experiment) -> RunFolder | None:
+    """A continued run may have stopped after its training."""
+    earlier = experiment.continued
+    return earlier if earlier and not earlier.checkpoint_file.is_file() else None
+
+
+def _start(experiment: Experiment) -> Origin:
+    earlier = experiment.continued.path.name if experiment.continued else ""
+    return Origin(code_hash=experiment.code_hash, footage_hash=experiment.footage_hash, continued_from=earlier)
+
+
+def _train(experiment: Experiment, seed: int, checkpoint: Path | None = None, weights: Path | None = None) -> Trained:
+    return train(
+        experiment.recipe,
+        experiment.source.train,
+        seed,
+        experiment.device,
+        rate=experiment.rate,
+        world=World() if weights else experiment.team,
+        checkpoint=checkpoint,
+        weights=weights,
+    )
+
+
+def _describe(experiment: Experiment, seed: int, trained: Trained) -> ModelInfo:
+    clips = experiment.source.train
+    return ModelInfo(
+        **dict(_start(experiment)),
+        recipe=experiment.recipe,
+        profile=experiment.profile,
+        seed=seed,
+        train=experiment.source.name,
+        model_key=experiment.model_key(seed),
+        parameters=trained.method.trained_parameters(),
+        steps=trained.state.step,
+        processes=experiment.team.size,
+        training_frames=trained.footage.frames,
+        seconds=trained.state.seconds,
+        device=describe(experiment.device),
+        precision=training_precision(experiment.recipe.train.precision, experiment.device),
+        frame_rates=list(filter(None, [normal_rate(clips)])),
+        frame_sizes=sorted({clip.size for clip in clips}),
+        levels=experiment.levels,
+        repaired_frames=[frame for clip in clips for frame in clip.repaired],
+    )

@@ -1,1 +1,0 @@
-"""Fitting a method to normal footage."""

@@ -1,0 +1,1 @@
+"""Footage, labels and score files, and the cache of what is made from them."""

@@ -1,0 +1,167 @@
+"""A user's `labels.csv`: ranges of abnormal frames, by frame number or by the video's clock."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from vadbench.data import columns
+from vadbench.data.faults import noting, refuse
+from vadbench.data.labels import check_range
+from vadbench.data.names import ClipNames
+from vadbench.data.spreadsheet import CLIP_HEADINGS, Table, read_table
+from vadbench.data.video.clips import Clip
+from vadbench.errors import UserError
+
+ROLES = {"start": "start|begin|onset|first|from", "end": "end|stop|finish|last|to|until", "duration": "duration|length"}
+UNITS = {
+    "frames": "frames?",
+    "ms": "ms|msecs?|millis(econds?)?",
+    "seconds": "(h+ )?m+ s+|s|secs?|seconds?|time(stamp)?",
+}
+HEADINGS = {
+    "clip": CLIP_HEADINGS,
+    "start": (rf"(.* )?({ROLES['start']})(frame|time|sec| .*)?",),
+    "end": (rf"(.* )?({ROLES['end']}|{ROLES['duration']})(frame|time|sec| .*)?",),
+}
+# Players show whole seconds, so a range may end so long after its video.
+END_SLACK = 1.0
+
+_FILLER = r"\b(in|of|t|at|time|anomaly|abnormal|event|range|segment|number|no|index|idx|inclusive)\b"
+_NO_RANGE = re.compile(r"|-1([.,]0*)?|-|n/?a|nan|none|null", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _Bound:
+    """A column that holds one end of a range."""
+
+    column: str
+    role: str
+    unit: str
+    number: str  # As in start2.
+
+
+def read_labels_csv(path: Path, lengths: Mapping[str, int | None], clips: Mapping[str, Clip]) -> dict[str, np.ndarray]:
+    """A clip with no range is normal. One without a length could not be read, and is left out."""
+    table, names = read_table(path, HEADINGS), ClipNames(lengths)
+    ranges, is_test = _range_columns(table), columns.is_test_row(table)
+    flags = {name: np.zeros(length, bool) for name, length in lengths.items() if length is not None}
+    faults: list[str] = []
+    abnormal = []
+    for row in range(len(table.lines)):
+        with noting(faults):
+            typed, filled = table.name(table.titles["clip"], row), _abnormal_ranges(table, row, ranges)
+            if not is_test[row] or re.search(r"(?i)(^|[/\\])train(ing)?[/\\]", typed):
+                if filled:
+                    raise UserError(f"{table.where(row)}: an abnormal range outside the test split. Remove the row.")
+                continue
+            name = names.match(typed, table.where(row))
+            for start, end in filled if name in flags else ():
+                abnormal.append(row)
+                first, last = _frames(table, row, start, end, name, clips.get(name))
+                check_range(name, len(flags[name]), first, last, table.where(row))
+                flags[name][first : last + 1] = True
+    for column in table.others():
+        if not (_bound(column) or re.fullmatch(columns.CLASS_HEADING, column)):
+            with noting(faults):
+                columns.refuse_unread(table, column, abnormal)
+    refuse(faults)
+    return flags
+
+
+def _bound(column: str) -> _Bound | None:
+    rest, found = re.sub(r"\b(start|end)(?=frame|time|sec)", r"\1 ", column), []
+    for patterns in (ROLES, UNITS):
+        name = next((name for name, words in patterns.items() if re.search(rf"\b({words})\b", rest)), "")
+        rest = re.sub(rf"\b({patterns[name]})\b", "", rest, count=0 if patterns is UNITS else 1) if name else rest
+        found.append(name)
+    rest = re.sub(_FILLER, "", rest).strip()
+    return _Bound(column, found[0], found[1], rest) if found[0] and re.fullmatch("[0-9]*", rest) else None
+
+
+def _range_columns(table: Table) -> list[tuple[_Bound, _Bound]]:
+    """Each start with its end, or else with its duration. Frames come before times, as they are exact."""
+    bounds = sorted(filter(None, map(_bound, table.columns)), key=lambda bound: bound.unit in ("seconds", "ms"))
+    pairs = []
+    for start in (bound for bound in bounds if bound.role == "start"):
+        ends = [bound for bound in bounds if bound.role != "start" and bound.number == start.number]
+        if ends:
+            pairs.append((start, min(ends, key=lambda end: (end.role != "end", end.unit != start.unit))))
+    used = {bound.column for pair in pairs for bound in pair} | {b.column for b in bounds if b.role == "duration"}
+    suspects = [bound.column for bound in bounds] + [
+        column for column in table.columns if re.search(r"\b(start|begin|end|stop|offset|ranges?|units?)\b", column)
+    ]
+    for column in suspects if pairs else [*suspects, table.titles["start"]]:
+        if column not in used and not (pairs and all(map(_NO_RANGE.fullmatch, table.columns[column]))):
+            raise UserError(
+                f"{table.path}: cannot tell what the column '{column}' means for the ranges. Name them start,end "
+                "(frames from 0, inclusive, or times such as 1:05.2) or start_seconds,end_seconds, and a second range "
+                "start2,end2. Remove other such columns."
+            )
+    return pairs
+
+
+def _abnormal_ranges(table: Table, row: int, ranges: list[tuple[_Bound, _Bound]]) -> list[tuple[_Bound, _Bound]]:
+    filled: dict[str, tuple[_Bound, _Bound]] = {}
+    for pair in ranges:
+        if not all(_NO_RANGE.fullmatch(table.columns[bound.column][row]) for bound in pair):
+            filled.setdefault(pair[0].number, pair)  # The same range may be there in frames and in seconds.
+    said = {column: columns.is_abnormal(table, column, row) for column in table.others(columns.CLASS_HEADING)}
+    for column, verdict in said.items():
+        # Beside a flag that says normal, `type` may name a normal activity.
+        if verdict and False in said.values() and (len(filled) > 1 or columns.is_flag(table, column, row)):
+            raise table.refusal(column, row, "disagrees with another column of its row")
+        if verdict and not filled and False not in said.values():
+            raise table.refusal(column, row, "marks an event, and the row has no range. Give its start and end")
+        others = range(len(table.lines))
+        if verdict is None and filled and any(columns.is_flag(table, column, other) for other in others):
+            raise table.refusal(column, row, "is empty, where other rows say whether they are normal")
+    return [] if False in said.values() else list(filled.values())
+
+
+def _frames(table: Table, row: int, start: _Bound, end: _Bound, name: str, clip: Clip | None) -> tuple[int, int]:
+    """The first and last frame of a range."""
+    has_clock = any(":" in cell for bound in (start, end) for cell in table.columns[bound.column])
+    units = [
+        bound.unit or other.unit or ("clock" if has_clock else "frames")
+        for bound, other in ((start, end), (end, start))
+    ]
+    if "frames" in units:
+        if units[0] != units[1]:
+            raise UserError(f"{table.path}: '{start.column}' and '{end.column}' must both be frames or both be times.")
+        hint = ". For times, name the columns start_seconds,end_seconds"
+        first, last = (table.frame_number(bound.column, row, hint) for bound in (start, end))
+        for column in table.others("fps|frame ?rate"):
+            if clip and clip.fps and abs(table.number(column, row) / clip.fps - 1) > 0.02:
+                raise table.refusal(column, row, f"is not the {clip.fps:g} of clip '{name}'. Give its ranges as times")
+        return first, last if end.role == "end" else first + last - 1
+    begins, ends = _seconds(table, start.column, row, units[0]), _seconds(table, end.column, row, units[1])
+    if clip is None or clip.times is None or not clip.fps:
+        cause = "has no clock, as in a folder of frames" if clip else "is not there to give its clock"
+        raise UserError(f"{table.where(row)}: the range is in time, and clip '{name}' {cause}. Give frame numbers.")
+    times, step = clip.times, 1 / clip.fps
+    if end.role == "duration":
+        ends += begins - step
+    # Each end goes to the nearest frame, and from halfway to the one on show.
+    first, stop = map(int, np.searchsorted(times, [begins - 0.51 * step, ends + 0.49 * step]))
+    if first >= stop or ends > times[-1] + step + END_SLACK:
+        fault = "holds no frame of" if first >= stop else "goes past the end of"
+        raise UserError(
+            f"{table.where(row)}: the range from {begins:g} s to {ends:g} s {fault} clip '{name}', which runs from "
+            f"{times[0]:g} s to {times[-1]:g} s. Give the times that a player shows."
+        )
+    return first, stop - 1
+
+
+def _seconds(table: Table, column: str, row: int, unit: str) -> float:
+    cell = table.columns[column][row]
+    if clock := re.fullmatch(r"(?:([0-9]{1,4}):)?([0-9]{1,4}):([0-5]?[0-9](?:[.,][0-9]+)?)", cell):
+        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
+    if unit == "ms" and re.fullmatch(r"[0-9]{1,3}([.,][0-9]{3})+", cell):  # Thousands, or ambiguous.
+        return table.frame_number(column, row) / 1000
+    # Among times of the clock, a bare number could be a frame as well as a second.
+    if re.fullmatch(r"[0-9][0-9.,eE+ -]*", cell) and (unit != "clock" or cell == "0"):
+        return table.number(column, row) / (1000 if unit == "ms" else 1)
+    raise table.refusal(column, row, "is not a time. Write it as 1:05.2 or 0:01:05.2")

@@ -1,0 +1,103 @@
+"""A video's pixels, frame by frame, with what damage has done to each."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, dropwhile, islice
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from vadbench.data.video.container import decode, open_video, read_packets
+from vadbench.data.video.timeline import NOT_SHOWN, REORDERED_FRAMES, Timeline
+
+# Damage spoils the frames up to the next keyframe. If that is further off than this, they are kept as the decoder
+# patches them, since too much would go unseen.
+LONGEST_WAIT_SECONDS = 5
+
+
+def read_frames(
+    path: Path, timeline: Timeline, wanted: Sequence[int], on_patched: Callable[[int], None]
+) -> Iterator[np.ndarray | None]:
+    """The wanted frames, which must be in order: upright, BGR or 16-bit grey, or None for one that is lost."""
+    reformatter, layout = VideoReformatter(), "gray16le" if timeline.deep_grey else "bgr24"
+    pictures = _pictures(path, timeline, wanted[0])
+    frame, picture, patched = -1, None, False
+    for index in wanted:
+        while frame < index:
+            frame, picture, patched = next(pictures, (len(timeline.times), None, False))
+        if frame > index or picture is None:
+            yield None
+            continue
+        if patched:
+            on_patched(index)
+        pixels = reformatter.reformat(picture, format=layout, threads=1).to_ndarray()
+        turns = round(picture.rotation / 90)
+        yield np.ascontiguousarray(np.rot90(pixels, turns)) if turns else pixels
+
+
+def _pictures(path: Path, timeline: Timeline, start: int) -> Iterator[tuple[int, av.VideoFrame, bool]]:
+    """Each usable picture from about frame `start` on, after its number and before whether it is patched."""
+    frames, keyframes, times = timeline.frames, timeline.keyframes, timeline.times
+    # Where packets are out of order, a keyframe's number shows only with the frames before it.
+    latest, extra = (start, 0) if timeline.ordered else (start - REORDERED_FRAMES, 1)
+    key = max(0, int(np.flatnonzero(frames[keyframes] <= latest).max(initial=0)) - extra)
+    packet_of = np.full(len(times), NOT_SHOWN)
+    packet_of[frames[frames != NOT_SHOWN]] = np.flatnonzero(frames != NOT_SHOWN)
+    group_of = np.searchsorted(keyframes, np.arange(len(frames)), "right")
+    group_ends = np.append(times[frames[keyframes]], times[-1])
+    first_broken: dict[int, int] = {}
+
+    def mark(packet: int) -> None:
+        first_broken[group_of[packet]] = min(packet, first_broken.get(group_of[packet], packet))
+
+    for packet in timeline.broken:
+        mark(packet)
+    first = int(keyframes[key]) if key else 0
+    following, highest = max(0, frames[first]), 0
+    errors: list[Exception] = []
+    with open_video(path) as (container, stream):
+        stream.thread_type = "AUTO"
+        for picture in decode(stream, _packets_from(path, container, stream, timeline, key), first, errors):
+            packet = picture.pts
+            if packet is None or packet >= len(frames) or frames[packet] == NOT_SHOWN:
+                continue
+            highest = max(highest, packet)
+            frame = frames[packet] if timeline.ordered else frames[highest] if packet in keyframes else following
+            if not following <= frame < len(times):
+                continue
+            for skipped in packet_of[following:frame] if timeline.ordered else ():
+                # Frames that are shown before their keyframe are no reference for those after it.
+                if skipped != NOT_SHOWN and frames[skipped] >= frames[keyframes[group_of[skipped] - 1]]:
+                    mark(skipped)
+            if picture.is_corrupt or (errors and not timeline.ordered):
+                mark(packet)
+            errors.clear()
+            following, broken = frame + 1, first_broken.get(group_of[packet], len(frames))
+            if packet < broken:
+                yield frame, picture, False
+            elif not picture.is_corrupt and group_ends[group_of[packet]] - times[frames[broken]] > LONGEST_WAIT_SECONDS:
+                yield frame, picture, True
+
+
+def _packets_from(
+    path: Path, container: InputContainer, stream: av.VideoStream, timeline: Timeline, key: int
+) -> Iterator[av.Packet]:  # type: ignore[type-arg]
+    """From a keyframe on. Seeks are not exact in every container, so the packet is known by its place in the file."""
+    if key == 0:
+        yield from read_packets(container, stream)
+        return
+    position = timeline.positions[key]
+    if timeline.has_timestamps and position >= 0 and np.count_nonzero(timeline.positions == position) == 1:
+        seconds = timeline.start_time + timeline.times[timeline.frames[timeline.keyframes[key]]]
+        with suppress(av.FFmpegError):
+            container.seek(round(seconds * av.time_base))
+        packets = dropwhile(lambda packet: (packet.pos or 0) < position, read_packets(container, stream))
+        found = next(packets, None)
+        if found is not None and found.pos == position and found.is_keyframe:
+            yield from chain([found], packets)
+            return
+    with open_video(path) as (again, own):
+        yield from islice(read_packets(again, own), timeline.keyframes[key], None)

@@ -1,0 +1,1 @@
+"""Fitting a method, streaming clips through it, and storing and exporting it."""

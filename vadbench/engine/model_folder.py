@@ -1,0 +1,114 @@
+"""A model folder: all that scoring needs.
+
+run.json           written last; the rest of the folder is trusted only then
+recipe.yaml        the resolved recipe, which --method takes
+model.safetensors  the last weights
+training.csv       the losses
+normal.csv         scores of held-out normal footage
+"""
+
+import csv
+import io
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from vadbench.data.scorefile import ClipScores, read_own_scores
+from vadbench.data.stored import FORMAT, Stored, read_if_whole, read_stored
+from vadbench.engine.devices import place
+from vadbench.engine.weights import load_weights
+from vadbench.errors import UserError
+from vadbench.files import file_hash, write_text
+from vadbench.registry.build import build_method, complete
+from vadbench.registry.method import Method
+from vadbench.registry.schema import Recipe
+
+
+class Origin(Stored):
+    """What training began with. Format 1 kept none of it."""
+
+    format: int = FORMAT
+    code_hash: str = ""
+    footage_hash: str = ""
+    continued_from: str = ""  # The folder in which other code began the run.
+
+
+class ModelInfo(Origin):
+    recipe: Recipe
+    profile: str
+    seed: int
+    train: str
+    model_key: str  # Equal for runs whose weights are equal.
+    parameters: int
+    steps: int
+    processes: int
+    training_frames: int
+    seconds: dict[str, float]
+    device: str
+    precision: str
+    # The normal rate (in format 1, every rate) and each (height, width). Folders of frames have no rate.
+    frame_rates: list[float]
+    frame_sizes: list[tuple[int, int]]
+    levels: tuple[int, int] | None = None  # The 16-bit counts that are read as black and white.
+    repaired_frames: list[str]
+    weights_hash: str = ""
+    normal_scores_hash: str = ""
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+
+    @property
+    def info_file(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def recipe_file(self) -> Path:
+        return self.path / "recipe.yaml"
+
+    @property
+    def weights_file(self) -> Path:
+        return self.path / "model.safetensors"
+
+    @property
+    def log_file(self) -> Path:
+        return self.path / "training.csv"
+
+    @property
+    def normal_scores_file(self) -> Path:
+        return self.path / "normal.csv"
+
+    def model_hashes(self) -> dict[str, str]:
+        return {"weights_hash": file_hash(self.weights_file), "normal_scores_hash": file_hash(self.normal_scores_file)}
+
+    def whole_model(self) -> ModelInfo | None:
+        """The model's description, if its files are all as training left them."""
+        info = read_if_whole(ModelInfo, self.info_file)
+        return info if info and self.model_hashes().items() <= dict(info).items() else None
+
+    def info(self) -> ModelInfo:
+        if not self.info_file.is_file():
+            if self.recipe_file.is_file():
+                raise UserError(f"The run in {self.path} is unfinished. Give its `vadbench run` command again.")
+            raise UserError(f"{self.path} is not a run folder: it has no run.json. `vadbench run` prints the folder.")
+        return read_stored(ModelInfo, self.info_file)
+
+    def normal_scores(self) -> ClipScores:
+        """Empty if no footage was held out."""
+        return read_own_scores(self.normal_scores_file) if self.normal_scores_file.is_file() else {}
+
+    def load_method(self, device: torch.device) -> Method:
+        info = self.info()
+        method = build_method(complete(info.recipe, info.profile))
+        place(method, device)
+        load_weights(method, self.weights_file)
+        return method.eval()
+
+    def write_log(self, rows: list[dict[str, float]]) -> None:
+        text = io.StringIO()
+        writer = csv.DictWriter(text, list(rows[0]) if rows else ["step", "lr", "loss"], lineterminator="\n")
+        writer.writeheader()
+        writer.writerows({name: f"{value:.8g}" for name, value in row.items()} for row in rows)
+        write_text(self.log_file, text.getvalue())

@@ -1,0 +1,111 @@
+"""Feeds a clip's frames to a method, in batches, so that memory use does not grow with the clip."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import count, repeat
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from vadbench.data.video.clips import Clip
+from vadbench.data.video.pacing import CUT, Pacing, Plan
+from vadbench.engine.devices import autocast, scoring_precision
+from vadbench.errors import UserError
+from vadbench.registry.capabilities import RatioMethod
+from vadbench.registry.method import Method, Scores
+from vadbench.registry.schema import Scoring
+
+# Batches of 256x256 frames. On a CPU, small ones stay in its caches; on a GPU, each frame gets a gigabyte.
+CPU_BATCH, LARGEST_GPU_BATCH = 2, 64
+
+Columns = dict[str, np.ndarray]
+Step = tuple[int, float, np.ndarray]  # A frame's number, pace and pixels.
+ScoredFrames = tuple[Sequence[int], Scores]
+
+
+class Engine:
+    def __init__(self, method: Method, scoring: Scoring, device: torch.device) -> None:
+        self.method, self.device = method.eval(), device
+        self.precision = scoring_precision(scoring.precision, device)
+        batch = CPU_BATCH
+        if device.type == "cuda":
+            batch = min(LARGEST_GPU_BATCH, torch.cuda.get_device_properties(device).total_memory // 2**30)
+        self.batch = scoring.batch or min(256, max(1, batch * 256 * 256 // (method.shape.height * method.shape.width)))
+        self.run: Callable[[Tensor], Scores] = method.score
+        self.first_scored = method.window - 1 - method.lookahead
+        self._parts = method.components()
+
+    def start_clip(self, length: int | None) -> None:
+        for part in self._parts:
+            part.start_clip(length)
+
+    def score(self, frames: np.ndarray, pace: float = 1.0) -> Scores:
+        """The clip's next windows, from uint8 (n + window - 1, H, W, C)."""
+        if isinstance(self.method, RatioMethod):
+            self.method.pace = pace
+        with torch.no_grad(), autocast(self.device, self.precision):
+            return self.run(torch.from_numpy(frames).to(self.device, non_blocking=True))
+
+    def stream(
+        self, steps: Iterable[Step], length: int | None, on_start: Callable[[int], None] = lambda frame: None
+    ) -> Iterator[ScoredFrames]:
+        """Score a clip, starting afresh at each cut. A frame that is in no whole window gets no score."""
+        window, first = self.method.window, self.first_scored
+        held: list[Step] = []
+
+        def flush() -> Iterator[ScoredFrames]:
+            if (windows := len(held) - window + 1) > 0:
+                numbers, paces, frames = zip(*held, strict=True)
+                yield numbers[first : first + windows], self.score(np.stack(frames), paces[-1] or 1.0)
+                del held[:windows]
+
+        previous = None
+        for step in steps:
+            pace = step[1]
+            if previous is None or (pace == CUT and self.method.reads != "nothing"):
+                yield from flush()
+                held.clear()
+                self.start_clip(length)
+                on_start(step[0])
+            elif pace != previous:
+                yield from flush()
+            held.append(step)
+            previous = pace or 1.0
+            if len(held) - window + 1 == self.batch:
+                yield from flush()
+        yield from flush()
+
+    def score_windows(self, frames: Iterable[np.ndarray], length: int, name: str) -> Columns:
+        """The score and the cues of each window of frames at the normal rate."""
+        return self.collect(self.stream(zip(count(), repeat(1.0), frames), length), name)[1]
+
+    def collect(self, batches: Iterable[ScoredFrames], name: str) -> tuple[np.ndarray, Columns]:
+        """The frames that got a score, and the score and the cues of each."""
+        frames: list[int] = []
+        # Kept on the device and read once, so that no batch waits for the host.
+        table = torch.empty((1 + len(self.method.cues), 1024), device=self.device)
+        for numbers, scores in batches:
+            while len(frames) + len(numbers) > table.shape[1]:
+                table = torch.cat([table, torch.empty_like(table)], 1)
+            values = [scores.score, *(scores.cues[cue] for cue in self.method.cues)]
+            table[:, len(frames) : len(frames) + len(numbers)] = torch.stack([column.float() for column in values])
+            frames += numbers
+        columns = table[:, : len(frames)].cpu().numpy()
+        if not (finite := np.isfinite(columns).all(0)).all():
+            frame = frames[finite.argmin()]
+            raise UserError(f"The method gave a score that is NaN or infinite: clip '{name}', frame {frame}.")
+        return np.array(frames, int), dict(zip(["score", *self.method.cues], columns, strict=True))
+
+
+def pacing_of(method: Method, rate: float | None) -> Pacing:
+    return Pacing(rate if method.reads != "nothing" else None, converts=isinstance(method, RatioMethod))
+
+
+def steps_of(clip: Clip, plan: Plan, frames: Iterable[np.ndarray]) -> Iterator[Step]:
+    """The planned frames, of which `frames` gives the pixels. One that turns out to be lost makes a cut."""
+    is_cut = False
+    for number, pace, frame in zip(*(column.tolist() for column in plan), frames, strict=True):
+        is_lost = clip.faults.get(number) == "unreadable"
+        if not is_lost:
+            yield number, CUT if is_cut else pace, frame
+        is_cut = is_lost

@@ -1,0 +1,1 @@
+"""Choosing frames, batching, the gradient loop and few-shot adaptation."""

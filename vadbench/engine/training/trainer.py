@@ -1,0 +1,117 @@
+"""From a recipe and normal clips to a trained method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from vadbench.data.video.cached import decoded
+from vadbench.data.video.clips import Clip
+from vadbench.data.video.pacing import Shot, shots_of
+from vadbench.engine.devices import place
+from vadbench.engine.stopwatch import Stopwatch
+from vadbench.engine.streams import Engine, pacing_of
+from vadbench.engine.training.distributed import World
+from vadbench.engine.training.footage import TrainingFootage
+from vadbench.engine.training.loop import optimise
+from vadbench.engine.training.segments import Segment, plan
+from vadbench.engine.weights import TrainingState, load_weights, save_weights
+from vadbench.errors import UserError
+from vadbench.progress import log
+from vadbench.registry.build import build_method
+from vadbench.registry.method import Method
+from vadbench.registry.schema import HOLDOUT, Recipe
+
+
+@dataclass(frozen=True)
+class Trained:
+    method: Method
+    state: TrainingState
+    footage: TrainingFootage
+    # Columns of scores for each held-out stretch, named `clip:first frame`. Only frames that a window scored.
+    normal_scores: dict[str, dict[str, np.ndarray]]
+
+
+def require_length(clips: Sequence[Clip], frames: int, purpose: str) -> None:
+    for clip in clips:
+        if clip.length < frames:
+            raise UserError(
+                f"The clip '{clip.name}' ({clip.path}) has {clip.length} frames, and {purpose} needs at least {frames}."
+            )
+
+
+def fresh_method(recipe: Recipe, seed: int, device: torch.device, *, for_training: bool = False) -> Method:
+    torch.manual_seed(seed)
+    method = build_method(recipe, for_training=for_training)
+    place(method, device)
+    return method
+
+
+def training_footage(
+    recipe: Recipe, clips: Sequence[Clip], method: Method, device: torch.device, rate: float | None = None
+) -> tuple[TrainingFootage, list[tuple[Shot, Segment]]]:
+    """The footage to train on, and the segments that are held out of it."""
+    require_length(clips, method.span, f"training {recipe.name}")
+    holdout = HOLDOUT if recipe.train.holdout is None else recipe.train.holdout
+    if not clips:  # A control that reads nothing needs none.
+        return TrainingFootage([], [], device), []
+    shots = shots_of(clips, pacing_of(method, rate), method.span)
+    segments, held_out = plan(shots, method.span, recipe.train.max_frames, holdout)
+    arrays = [decoded(shots[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in segments]
+    footage = TrainingFootage(segments, arrays, device, recipe.train.crop, [shot.plan.paces for shot in shots])
+    return footage, [(shots[segment.clip], segment) for segment in held_out]
+
+
+def train(
+    recipe: Recipe,
+    clips: Sequence[Clip],
+    seed: int,
+    device: torch.device,
+    *,
+    rate: float | None = None,
+    world: World = World(),  # noqa: B008
+    checkpoint: Path | None = None,
+    weights: Path | None = None,
+) -> Trained:
+    """Train a completed recipe, resuming from `checkpoint` if it exists. With `weights`, take those instead."""
+    method = fresh_method(recipe, seed, device, for_training=not weights)
+    footage, held_out = training_footage(recipe, clips, method, device, rate)
+
+    def save(state: TrainingState) -> None:
+        if checkpoint and world.is_main:
+            save_weights(method, checkpoint, state)
+
+    if weights:
+        state = load_weights(method, weights)
+    else:
+        if checkpoint and world.broadcast("yes" * checkpoint.exists()):
+            state = load_weights(method, checkpoint)
+            log.info("Resuming from step %d.", state.step)
+        else:
+            state = _fit(method, footage)
+            world.broadcast_state(method)
+            save(state)
+        optimise(method, footage, recipe.train, seed, state, world=world, save=save)
+
+    with torch.no_grad():
+        method.eval().calibrate(footage)
+    engine = Engine(method, recipe.scoring, device)
+    normal_scores = {}
+    for shot, segment in held_out if world.is_main else []:
+        frames = decoded(shot, recipe.frames, segment.start, segment.stop).rows()
+        steps = zip(range(len(segment)), shot.plan.paces[segment.start : segment.stop].tolist(), frames, strict=True)
+        normal_scores[f"{shot.name}:{segment.start}"] = engine.collect(engine.stream(steps, len(segment)), shot.name)[1]
+    return Trained(method, state, footage, normal_scores)
+
+
+def _fit(method: Method, footage: TrainingFootage) -> TrainingState:
+    state, stopwatch = TrainingState(), Stopwatch()
+    for part in method.components():
+        part.load_pretrained()
+    with torch.no_grad():
+        for part in method.components():
+            part.fit(footage)
+    stopwatch.add_lap(state.seconds, "train")
+    return state

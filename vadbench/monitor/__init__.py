@@ -1,0 +1,1 @@
+"""Thresholds, events and timelines for a camera of your own."""

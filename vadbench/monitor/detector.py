@@ -1,0 +1,63 @@
+"""A trained method that takes frames one at a time, as a live camera gives them."""
+
+import math
+from collections import deque
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from vadbench.data.video.pacing import Pacer
+from vadbench.data.video.pixels import convert_frame
+from vadbench.engine.devices import choose_device
+from vadbench.monitor.calibrated import Model, model_from_run
+from vadbench.monitor.camera import check_rate
+from vadbench.monitor.events import Alarm
+
+
+class Detector:
+    """Call it with each frame in turn. The attributes describe the latest frame."""
+
+    cues: dict[str, float]
+    error_map: np.ndarray | None
+
+    def __init__(self, model: Model, fps: float | None = None) -> None:
+        self._model, self._fps = model, fps
+        model.pacing(fps).require_rate(fps, "The stream")
+        self.threshold = model.baseline.score.threshold if model.baseline else None
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the frames so far. Call it between clips."""
+        self._model.engine.start_clip(None)
+        self._pacer, self._ticks = Pacer(self._model.pacing(self._fps), self._fps), count()
+        self._window: deque[np.ndarray] = deque(maxlen=self._model.engine.method.window)
+        self._alarm = Alarm(math.inf if self.threshold is None else self.threshold)
+        self._score: float | None = None
+        self.cues, self.error_map = {}, None
+
+    def score(self, frame: np.ndarray) -> float | None:
+        """The `online` score at an RGB or grey frame, or None until the method has seen enough frames."""
+        converted = convert_frame(frame, self._model.engine.method.shape, self._model.camera.levels)
+        if (pace := self._pacer.pace(next(self._ticks))) is None:
+            return self._score
+        self._window.append(converted)
+        if len(self._window) == self._window.maxlen:
+            (reading,) = self._model.readings(self._model.engine.score(np.stack(self._window), pace or 1.0))
+            self._score, self.cues, self.error_map = reading.score, reading.cues, reading.error_map
+            self._alarm.add(reading)
+        return self._score
+
+    __call__ = score
+
+    @property
+    def alarm(self) -> bool:
+        """Whether the score has stayed above the threshold for long enough to be an event."""
+        self._model.require_baseline()
+        return self._alarm.is_on
+
+
+def load(run: str | Path, *, fps: float | None = None, device: str | None = None) -> Detector:
+    """The detector of a run folder. Give the stream's `fps` if it may differ from that of the training videos."""
+    check_rate(fps)
+    return Detector(model_from_run(run, choose_device(device)), fps)
