@@ -86,5 +86,5 @@ def forget_plugins():
 
     yield
     for entry in catalog.list_components():
-        if not entry.module.startswith("vadbench.zoo."):
+        if not entry.module.startswith("vadbench."):
             del catalog._entries()[entry.kind, entry.name]

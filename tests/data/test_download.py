@@ -130,7 +130,7 @@ def test_shanghaitech_gets_steps(cli, tmp_path):
 def test_after_kills_at_random_moments_two_downloads_at_once_complete(server, ucsd, tmp_path):
     archive = server.offer("ped2", "u.tar.gz", ucsd)
     program = (
-        "import sys; from vadbench.benchmarks.data import download as d; from vadbench.cli.main import main\n"
+        "import sys; from vadbench.data.datasets import download as d; from vadbench.cli.main import main\n"
         f"d.ARCHIVES = {{'ped2': (d.{archive!r},)}}; print(flush=True)\n"
         "main(['data', 'download', 'ped2', '--data-root', sys.argv[1]])"
     )

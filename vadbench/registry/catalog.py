@@ -25,7 +25,11 @@ ENTRY_POINT = "vadbench.components"
 # What a recipe's keys and `list` mean by these words already.
 RESERVED = (*Recipe.model_fields, "extends", "resolved_for", "datasets", "profiles", "preset", "recipe")
 
-Registered = TypeVar("Registered", bound="type[Component]")
+# Kinds that the harness asks for, and that are no slot of a recipe. They need no torch.
+HARNESS_KINDS = ("dataset", "evaluator")
+
+Registered = TypeVar("Registered", bound=type)
+_harness_classes: dict[tuple[str, str], type] = {}
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,10 @@ def register(name: str) -> Callable[[Registered], Registered]:
         owner = _entries().get((kind, name))
         if owner is not None and owner.module != component.__module__:
             raise UserError(f"There is a {kind} named '{name}' already, in {owner.module}. Choose another name.")
-        _registry(kind).register_module(name, force=True, module=component)
+        if kind in HARNESS_KINDS:  # Importing mmengine would take half as long as a whole `eval`.
+            _harness_classes[kind, name] = component
+        else:
+            _registry(kind).register_module(name, force=True, module=component)
         summary = (inspect.getdoc(component) or "").partition("\n")[0]
         _entries()[kind, name] = CatalogEntry(kind, name, summary, component.__module__, group)
         return component
@@ -72,6 +79,14 @@ def find(kind: str, name: str) -> type[Component]:
     return _registry(kind).module_dict[name]
 
 
+def every_class(kind: str) -> dict[str, Any]:
+    """All of one of the `HARNESS_KINDS`, by name."""
+    for entry in (entries := list_components(kind)):
+        if (kind, entry.name) not in _harness_classes:
+            import_module(entry.module)
+    return {entry.name: _harness_classes[kind, entry.name] for entry in entries}
+
+
 def list_components(kind: str | None = None) -> list[CatalogEntry]:
     """The components of one kind, or of all."""
     _load_entry_points()
@@ -81,7 +96,7 @@ def list_components(kind: str | None = None) -> list[CatalogEntry]:
 
 def slots() -> set[str]:
     """The recipe keys that take one part. Each is the name of a kind, and a kind exists once it has an entry."""
-    return {entry.kind for entry in list_components() if not entry.group}
+    return {entry.kind for entry in list_components() if not entry.group} - set(HARNESS_KINDS)
 
 
 def groups() -> dict[str, str]:

@@ -58,7 +58,7 @@ def load_plugins(paths: Iterable[str | Path]) -> None:
 
 def source_hash(component: type) -> str:
     """Of all the code that a component runs, libraries aside: vadbench's, and the user's files and notebook cells."""
-    if component.__module__.startswith("vadbench.zoo."):
+    if component.__module__.startswith("vadbench."):
         return package_hash()
     live, files = _code_of(component)
     return digest(package_hash(), live, sorted((file.name, running_hash(name, file)) for name, file in files.items()))
