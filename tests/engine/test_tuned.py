@@ -41,6 +41,6 @@ def test_the_tuned_engine_gives_the_plain_networks_scores(name, width, tiny_data
 
 def test_a_score_that_is_not_finite_is_named(tiny_dataset):
     engine = Engine(trained("copy_last", tiny_dataset, {"train.steps": 0}).method, Scoring(), CPU)
-    engine.run = lambda frames: Scores(torch.tensor([0, 0, torch.inf, 0]))
+    engine.graph = lambda frames: Scores(torch.tensor([0, 0, torch.inf, 0]))
     with pytest.raises(UserError, match="clip 'yard', frame 3"):
         engine.score_windows(street(0, 5), 5, "yard")

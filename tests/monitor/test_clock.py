@@ -17,7 +17,7 @@ from tests.support.walkway import film, thing, walkers
 from vadbench import UserError
 from vadbench.data.video.clips import open_clip
 from vadbench.monitor import scan
-from vadbench.monitor.calibrated import Model
+from vadbench.monitor.calibrated import CalibratedModel
 
 LENGTH, EVENT = 70, (25, 50)
 SCENE = film([thing(150), thing(10, speed=3.5, frames=EVENT)], LENGTH)
@@ -151,14 +151,14 @@ def test_the_heat_map_keeps_the_videos_times(normal, tmp_path):
 
 
 def test_an_error_half_way_keeps_what_was_scored_and_costs_no_other_video(normal, tmp_path, monkeypatch):
-    calls, readings = iter(range(1000)), Model.readings
+    calls, readings = iter(range(1000)), CalibratedModel.readings
 
     def failing_once(model, scores):
         if next(calls) == 3:
             raise UserError("A score is NaN.")
         return readings(model, scores)
 
-    monkeypatch.setattr(Model, "readings", failing_once)
+    monkeypatch.setattr(CalibratedModel, "readings", failing_once)
     paths = [encode(tmp_path / f"{name}.mp4", SCENE) for name in "ab"]
     stopped, whole = vadbench.detect(paths, normal=normal, out=tmp_path / "out")
     assert (len(stopped.events), "NaN" in stopped.error, len(whole.events), whole.error) == (1, True, 1, None)

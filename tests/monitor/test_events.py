@@ -7,16 +7,16 @@ from hypothesis import strategies as st
 
 from vadbench import UserError
 from vadbench.data.video.pacing import CUT, Pacer, Pacing
-from vadbench.monitor.calibrated import Reading
+from vadbench.monitor.calibrated import FrameScore
 from vadbench.monitor.events import EventFinder
 from vadbench.monitor.heat import Box, hottest_box
-from vadbench.monitor.thresholds import Baseline, Levels, baseline_of
+from vadbench.monitor.thresholds import Calibration, ScoreRange, calibrate
 
 
 def spans(scores, fps=None):
-    finder = EventFinder(Baseline(Levels(0, 0.5), {}), SimpleNamespace(size=(90, 120), times=None), fps)
+    finder = EventFinder(Calibration(ScoreRange(0, 0.5), {}), SimpleNamespace(size=(90, 120), times=None), fps)
     for frame, score in enumerate(scores):
-        finder.add(range(frame, frame + 1), frame, Reading(score, {}, None))
+        finder.add(range(frame, frame + 1), frame, FrameScore(score, {}, None))
     finder.close()
     assert len(finder.strongest) == min(3, len(finder.events))
     return [(event.start_frame, event.end_frame) for event in finder.events]
@@ -43,17 +43,17 @@ def test_events_are_apart_and_cover_every_sustained_run(runs):
 @pytest.mark.parametrize("ratios", [True, False])
 def test_the_threshold_clears_lasting_normal_scores_and_ignores_a_glitch(ratios):
     scores = np.r_[np.full(200, 1.5), np.full(5, 2.0), 1.5, 50, np.full(100, 1.5)]
-    assert 2 < baseline_of({"a": {"score": scores}}, ratios=ratios).score.threshold <= 2.25
-    assert baseline_of({"a": {"score": scores[:4]}}, ratios=ratios) is None
+    assert 2 < calibrate({"a": {"score": scores}}, ratios=ratios).score.threshold <= 2.25
+    assert calibrate({"a": {"score": scores[:4]}}, ratios=ratios) is None
 
 
 def test_an_empty_held_out_scene_does_not_make_ordinary_activity_an_event():
-    assert baseline_of({"a": {"score": np.zeros(50)}}, ratios=True).score.threshold == 1.4
+    assert calibrate({"a": {"score": np.zeros(50)}}, ratios=True).score.threshold == 1.4
 
 
 def test_the_leading_cue_is_judged_in_its_own_units():
-    baseline = Baseline(Levels(0, 1), {"psnr": Levels(-40, -30), "distance": Levels(0.1, 0.2)})
-    assert baseline.leading_cue({"psnr": -20, "distance": 0.15}) == "psnr"
+    calibration = Calibration(ScoreRange(0, 1), {"psnr": ScoreRange(-40, -30), "distance": ScoreRange(0.1, 0.2)})
+    assert calibration.leading_cue({"psnr": -20, "distance": 0.15}) == "psnr"
 
 
 def test_the_box_holds_the_peak_and_not_a_lesser_region():

@@ -75,8 +75,7 @@ def test_each_cue_sees_its_own_kind_of_event(method, cue, intruder):
 
 def test_the_error_map_peaks_on_the_object(method):
     engine = Engine(method, Scoring(), CPU)
-    engine.start_clip(None)
-    error_map = engine.score(film([thing(160), thing(20, speed=3)], 11)[..., None]).error_map[-1]
+    error_map = engine.score(method.open_stream(), film([thing(160), thing(20, speed=3)], 11)[..., None]).error_map[-1]
     row, column = (4 * index for index in divmod(int(error_map.argmax()), error_map.shape[1]))
     assert LANE - 4 <= row <= LANE + 20
     assert 36 <= column <= 50

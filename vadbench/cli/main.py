@@ -1,7 +1,6 @@
 """The `vadbench` command: gathers the sub-commands and turns failures into short messages."""
 
 import io
-import os
 import pkgutil
 import sys
 from importlib import import_module
@@ -10,7 +9,8 @@ import typer
 
 from vadbench.cli import commands
 from vadbench.errors import UserError
-from vadbench.progress import log_to_stderr, stderr
+from vadbench.process import set_up_process
+from vadbench.progress import stderr
 
 USER_MISTAKE = 2
 
@@ -25,8 +25,7 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 
 def main(arguments: list[str] | None = None) -> None:
-    log_to_stderr()
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # We name a damaged image ourselves; its decoder does not.
+    set_up_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(
             errors="backslashreplace"

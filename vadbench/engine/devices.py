@@ -1,18 +1,13 @@
 """Where a method runs, and in which precision."""
 
-import ctypes
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
 import torch
 from torch import nn
 
 from vadbench.errors import UserError
-
-# glibc's mallopt parameters.
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -68,9 +63,20 @@ def within_memory() -> Iterator[None]:
         raise UserError("The GPU's memory is full. Lower train.batch or scoring.batch with --set.") from None
 
 
+@contextmanager
+def restoring_torch_state() -> Iterator[None]:
+    """For the Python API: the caller keeps their random numbers, current GPU and cuDNN setting."""
+    gpus = range(torch.cuda.device_count()) if torch.cuda.is_initialized() else ()
+    benchmark = torch.backends.cudnn.benchmark
+    with torch.random.fork_rng(gpus), torch.cuda.device(torch.cuda.current_device() if gpus else -1):
+        try:
+            yield
+        finally:
+            torch.backends.cudnn.benchmark = benchmark
+
+
 def place(module: nn.Module, device: torch.device) -> None:
     """Move to the device, with convolutions in channels-last order."""
-    _keep_freed_memory()
     if device.type == "cuda":
         torch.backends.cudnn.benchmark = True
     module.to(device)
@@ -78,12 +84,3 @@ def place(module: nn.Module, device: torch.device) -> None:
         if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Conv3d | nn.ConvTranspose3d):
             order = torch.channels_last if layer.weight.dim() == 4 else torch.channels_last_3d
             layer.weight.data = layer.weight.data.to(memory_format=order)
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """glibc hands large blocks back to the kernel when they are freed, so every step would fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_MMAP_THRESHOLD, 2**27)
-        libc.mallopt(_TRIM_THRESHOLD, 2**29)

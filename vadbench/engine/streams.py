@@ -11,7 +11,7 @@ from vadbench.data.video.clips import Clip
 from vadbench.data.video.pacing import CUT, Pacing, Plan
 from vadbench.engine.devices import autocast, scoring_precision
 from vadbench.errors import UserError
-from vadbench.registry.capabilities import RatioMethod
+from vadbench.registry.capabilities import ConvertsSpeeds
 from vadbench.registry.method import Method, Scores
 from vadbench.registry.schema import Scoring
 
@@ -24,6 +24,8 @@ ScoredFrames = tuple[Sequence[int], Scores]
 
 
 class Engine:
+    """A model on its device. It keeps no state of any clip, so it can serve several at once."""
+
     def __init__(self, method: Method, scoring: Scoring, device: torch.device) -> None:
         self.method, self.device = method.eval(), device
         self.precision = scoring_precision(scoring.precision, device)
@@ -31,42 +33,38 @@ class Engine:
         if device.type == "cuda":
             batch = min(LARGEST_GPU_BATCH, torch.cuda.get_device_properties(device).total_memory // 2**30)
         self.batch = scoring.batch or min(256, max(1, batch * 256 * 256 // (method.shape.height * method.shape.width)))
-        self.run: Callable[[Tensor], Scores] = method.score
         self.first_scored = method.window - 1 - method.lookahead
-        self._parts = method.components()
+        self.graph: Callable[[Tensor], Scores] | None = None  # Stands in for a method that keeps no state.
 
-    def start_clip(self, length: int | None) -> None:
-        for part in self._parts:
-            part.start_clip(length)
-
-    def score(self, frames: np.ndarray, pace: float = 1.0) -> Scores:
-        """The clip's next windows, from uint8 (n + window - 1, H, W, C)."""
-        if isinstance(self.method, RatioMethod):
-            self.method.pace = pace
+    def score(self, stream: Method, frames: np.ndarray, pace: float = 1.0) -> Scores:
+        """The next windows of one of the method's streams, from uint8 (n + window - 1, H, W, C)."""
+        if isinstance(stream, ConvertsSpeeds):
+            stream.pace = pace or 1.0
         with torch.no_grad(), autocast(self.device, self.precision):
-            return self.run(torch.from_numpy(frames).to(self.device, non_blocking=True))
+            return (self.graph or stream.score)(torch.from_numpy(frames).to(self.device, non_blocking=True))
 
-    def stream(
-        self, steps: Iterable[Step], length: int | None, on_start: Callable[[int], None] = lambda frame: None
+    def score_clip(
+        self, steps: Iterable[Step], length: int, on_start: Callable[[Method, int], None] | None = None
     ) -> Iterator[ScoredFrames]:
-        """Score a clip, starting afresh at each cut. A frame that is in no whole window gets no score."""
-        window, first = self.method.window, self.first_scored
+        """Score a clip in a stream of its own, which starts afresh at each cut. `on_start` is told at which frame."""
+        stream, window, first = self.method.open_stream(length), self.method.window, self.first_scored
         held: list[Step] = []
 
         def flush() -> Iterator[ScoredFrames]:
             if (windows := len(held) - window + 1) > 0:
                 numbers, paces, frames = zip(*held, strict=True)
-                yield numbers[first : first + windows], self.score(np.stack(frames), paces[-1] or 1.0)
+                yield numbers[first : first + windows], self.score(stream, np.stack(frames), paces[-1])
                 del held[:windows]
 
         previous = None
         for step in steps:
-            pace = step[1]
-            if previous is None or (pace == CUT and self.method.reads != "nothing"):
+            number, pace, _ = step
+            if previous is None or (pace == CUT and stream.reads != "nothing"):
                 yield from flush()
                 held.clear()
-                self.start_clip(length)
-                on_start(step[0])
+                stream.restart(length)
+                if on_start:
+                    on_start(stream, number)
             elif pace != previous:
                 yield from flush()
             held.append(step)
@@ -75,9 +73,15 @@ class Engine:
                 yield from flush()
         yield from flush()
 
-    def score_windows(self, frames: Iterable[np.ndarray], length: int, name: str) -> Columns:
+    def score_windows(
+        self,
+        frames: Iterable[np.ndarray],
+        length: int,
+        name: str,
+        on_start: Callable[[Method, int], None] | None = None,
+    ) -> Columns:
         """The score and the cues of each window of frames at the normal rate."""
-        return self.collect(self.stream(zip(count(), repeat(1.0), frames), length), name)[1]
+        return self.collect(self.score_clip(zip(count(), repeat(1.0), frames), length, on_start), name)[1]
 
     def collect(self, batches: Iterable[ScoredFrames], name: str) -> tuple[np.ndarray, Columns]:
         """The frames that got a score, and the score and the cues of each."""
@@ -98,7 +102,7 @@ class Engine:
 
 
 def pacing_of(method: Method, rate: float | None) -> Pacing:
-    return Pacing(rate if method.reads != "nothing" else None, converts=isinstance(method, RatioMethod))
+    return Pacing(rate if method.reads != "nothing" else None, converts=isinstance(method, ConvertsSpeeds))
 
 
 def steps_of(clip: Clip, plan: Plan, frames: Iterable[np.ndarray]) -> Iterator[Step]:

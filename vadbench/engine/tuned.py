@@ -20,7 +20,7 @@ def tuned_engine(method: Method, recipe: Recipe, device: torch.device, training_
     engine = Engine(method, recipe.scoring, device)
     if engine.precision == "int8":
         require_quantisable(method, recipe.name, device)
-        engine.run = int8_scorer(method, recipe.name, training_clips)
+        engine.graph = int8_scorer(method, recipe.name, training_clips)
     elif engine.precision == "fp32" and device.type == "cpu":
         use_faster_convolutions(method)
     return engine

@@ -16,9 +16,9 @@ from vadbench.engine.training.trainer import train
 from vadbench.engine.tuned import tuned_engine
 from vadbench.errors import UserError
 from vadbench.monitor.camera import Camera
-from vadbench.monitor.thresholds import Baseline, baseline_of
+from vadbench.monitor.thresholds import Calibration, calibrate
 from vadbench.registry.build import complete
-from vadbench.registry.capabilities import RatioMethod
+from vadbench.registry.capabilities import ScoresRatios
 from vadbench.registry.method import Method, Scores
 from vadbench.registry.recipes import load_recipe
 from vadbench.registry.schema import Recipe
@@ -31,7 +31,7 @@ FEWEST_NORMAL_FRAMES = 40
 
 
 @dataclass(frozen=True)
-class Reading:
+class FrameScore:
     """One frame's result. Higher is more anomalous."""
 
     score: float
@@ -41,24 +41,24 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Model:
+class CalibratedModel:
     name: str
     engine: Engine
     camera: Camera
-    baseline: Baseline | None
+    calibration: Calibration | None
 
-    def require_baseline(self) -> Baseline:
-        if self.baseline is None:
+    def require_calibration(self) -> Calibration:
+        if self.calibration is None:
             raise UserError(
                 f"Too little normal footage was held out from {self.name} to set a threshold. "
                 f"Use longer clips, or train with: vadbench run ... --set train.holdout={HOLDOUT}"
             )
-        return self.baseline
+        return self.calibration
 
     def pacing(self, fps: float | None) -> Pacing:
         return pacing_of(self.engine.method, self.camera.rate_for(fps))
 
-    def readings(self, scores: Scores) -> list[Reading]:
+    def readings(self, scores: Scores) -> list[FrameScore]:
         names = self.engine.method.cues
         table = torch.stack([column.float() for column in (scores.score, *(scores.cues[name] for name in names))], 1)
         if not table.isfinite().all():
@@ -66,19 +66,19 @@ class Model:
         maps = [None] * len(table) if scores.error_map is None else list(scores.error_map.float().cpu().numpy())
         views = scores.unfamiliar or [False] * len(table)
         return [
-            Reading(score, dict(zip(names, cues, strict=True)), error_map, unfamiliar)
+            FrameScore(score, dict(zip(names, cues, strict=True)), error_map, unfamiliar)
             for (score, *cues), error_map, unfamiliar in zip(table.tolist(), maps, views, strict=True)
         ]
 
 
-def model_from_run(run: str | Path, device: torch.device) -> Model:
+def model_from_run(run: str | Path, device: torch.device) -> CalibratedModel:
     folder = ModelFolder(Path(run))
     info = folder.info()
     camera = Camera(info.frame_rates, info.frame_sizes, info.levels)
     return _model(info.recipe, folder.load_method(device), device, camera, folder.normal_scores())
 
 
-def model_from_footage(clips: Sequence[Clip], camera: Camera, device: torch.device) -> Model:
+def model_from_footage(clips: Sequence[Clip], camera: Camera, device: torch.device) -> CalibratedModel:
     frames = sum(clip.length for clip in clips)
     if frames < FEWEST_NORMAL_FRAMES:
         raise UserError(
@@ -95,9 +95,9 @@ def model_from_footage(clips: Sequence[Clip], camera: Camera, device: torch.devi
     return _model(recipe, trained.method, device, camera, trained.normal_scores)
 
 
-def _model(recipe: Recipe, method: Method, device: torch.device, camera: Camera, normal: ClipScores) -> Model:
+def _model(recipe: Recipe, method: Method, device: torch.device, camera: Camera, normal: ClipScores) -> CalibratedModel:
     if recipe.scoring.precision == "int8":
         # Quantising needs the training clips, which a run folder does not hold.
         recipe = recipe.model_copy(update={"scoring": recipe.scoring.model_copy(update={"precision": "fp32"})})
-    baseline = baseline_of(normal, ratios=isinstance(method, RatioMethod))
-    return Model(recipe.name, tuned_engine(method, recipe, device, []), camera, baseline)
+    calibration = calibrate(normal, ratios=isinstance(method, ScoresRatios))
+    return CalibratedModel(recipe.name, tuned_engine(method, recipe, device, []), camera, calibration)

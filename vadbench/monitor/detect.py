@@ -8,16 +8,17 @@ from pathlib import Path
 from vadbench.data.video.clips import Clip, apart_from
 from vadbench.data.video.levels import set_levels
 from vadbench.data.video.pacing import Pacing
-from vadbench.engine.devices import choose_device
+from vadbench.engine.devices import choose_device, restoring_torch_state
 from vadbench.errors import UserError
 from vadbench.files import require_writable, slug
-from vadbench.monitor.calibrated import Model, model_from_footage, model_from_run
+from vadbench.monitor.calibrated import CalibratedModel, model_from_footage, model_from_run
 from vadbench.monitor.camera import Camera, check_rate
 from vadbench.monitor.inputs import Paths, open_inputs, set_rates
 from vadbench.monitor.scan import Detection, scan
 from vadbench.progress import log
 
 
+@restoring_torch_state()
 def detect(
     videos: Paths,
     *,
@@ -64,7 +65,7 @@ def detections(
     set_rates([*clips, *normal_clips], fps)
     model = model_from_run(run, place) if run else None
     if model:
-        model.require_baseline()
+        model.require_calibration()
     elif not normal_clips:
         raise UserError("\n".join(normal_errors.values()))
     normal_clips = apart_from(normal_clips, clips)
@@ -81,7 +82,7 @@ def detections(
         for clip in normal_clips:
             set_levels(clip, camera.levels)
         model = model_from_footage(normal_clips, camera, place)
-        model.require_baseline()
+        model.require_calibration()
     normal_gaps = [*normal_errors.values(), *(f"{clip.path}: {gap}" for clip in normal_clips for gap in clip.gaps)]
     for clip in (clip for clip in clips if clip.path not in refused):
         with _new_folder(out, clip.name) as folder:
@@ -89,7 +90,7 @@ def detections(
         yield found
 
 
-def _refusal(clip: Clip, camera: Camera, model: Model | None) -> str | None:
+def _refusal(clip: Clip, camera: Camera, model: CalibratedModel | None) -> str | None:
     """Why a clip cannot be compared with the normal footage. Without a model, it is flow_bank that will score it."""
     pacing = model.pacing(clip.fps) if model else Pacing(camera.rate_for(clip.fps), converts=True)
     window = model.engine.method.window if model else 2

@@ -9,8 +9,8 @@ import numpy as np
 
 from vadbench.data.video.pacing import Pacer
 from vadbench.data.video.pixels import convert_frame
-from vadbench.engine.devices import choose_device
-from vadbench.monitor.calibrated import Model, model_from_run
+from vadbench.engine.devices import choose_device, restoring_torch_state
+from vadbench.monitor.calibrated import CalibratedModel, model_from_run
 from vadbench.monitor.camera import check_rate
 from vadbench.monitor.events import Alarm
 
@@ -21,15 +21,20 @@ class Detector:
     cues: dict[str, float]
     error_map: np.ndarray | None
 
-    def __init__(self, model: Model, fps: float | None = None) -> None:
+    def __init__(self, model: CalibratedModel, fps: float | None = None) -> None:
+        check_rate(fps)
         self._model, self._fps = model, fps
         model.pacing(fps).require_rate(fps, "The stream")
-        self.threshold = model.baseline.score.threshold if model.baseline else None
+        self.threshold = model.calibration.score.threshold if model.calibration else None
         self.reset()
+
+    def new_stream(self, fps: float | None = None) -> "Detector":
+        """A detector for another camera or clip, which shares this one's weights and none of its frames."""
+        return Detector(self._model, fps)
 
     def reset(self) -> None:
         """Forget the frames so far. Call it between clips."""
-        self._model.engine.start_clip(None)
+        self._stream = self._model.engine.method.open_stream()
         self._pacer, self._ticks = Pacer(self._model.pacing(self._fps), self._fps), count()
         self._window: deque[np.ndarray] = deque(maxlen=self._model.engine.method.window)
         self._alarm = Alarm(math.inf if self.threshold is None else self.threshold)
@@ -43,7 +48,7 @@ class Detector:
             return self._score
         self._window.append(converted)
         if len(self._window) == self._window.maxlen:
-            (reading,) = self._model.readings(self._model.engine.score(np.stack(self._window), pace or 1.0))
+            (reading,) = self._model.readings(self._model.engine.score(self._stream, np.stack(self._window), pace))
             self._score, self.cues, self.error_map = reading.score, reading.cues, reading.error_map
             self._alarm.add(reading)
         return self._score
@@ -53,11 +58,11 @@ class Detector:
     @property
     def alarm(self) -> bool:
         """Whether the score has stayed above the threshold for long enough to be an event."""
-        self._model.require_baseline()
+        self._model.require_calibration()
         return self._alarm.is_on
 
 
+@restoring_torch_state()
 def load(run: str | Path, *, fps: float | None = None, device: str | None = None) -> Detector:
     """The detector of a run folder. Give the stream's `fps` if it may differ from that of the training videos."""
-    check_rate(fps)
     return Detector(model_from_run(run, choose_device(device)), fps)

@@ -6,9 +6,9 @@ import numpy as np
 
 from vadbench.data.video.clips import Clip
 from vadbench.data.video.gaps import span_seconds
-from vadbench.monitor.calibrated import Reading
+from vadbench.monitor.calibrated import FrameScore
 from vadbench.monitor.heat import Box, hottest_box
-from vadbench.monitor.thresholds import SUSTAINED_FRAMES, Baseline
+from vadbench.monitor.thresholds import SUSTAINED_FRAMES, Calibration
 
 # An object that is hidden for no longer than this is one event.
 LULL_SECONDS, LULL_READINGS = 1.0, 10
@@ -38,7 +38,7 @@ class Alarm:
     def __init__(self, threshold: float) -> None:
         self._threshold, self._run = threshold, 0
 
-    def add(self, reading: Reading) -> bool:
+    def add(self, reading: FrameScore) -> bool:
         """Whether this reading is above the threshold."""
         self._run = self._run + 1 if reading.score > self._threshold else 0
         return self._run > 0
@@ -53,22 +53,22 @@ class _Candidate:
     start: int
     end: int
     peak_frame: int
-    peak: Reading
+    peak: FrameScore
     sustained: bool = False
 
 
 class EventFinder:
     """Keeps the event in progress and the error maps of the few strongest, so its memory does not grow."""
 
-    def __init__(self, baseline: Baseline, clip: Clip, readings_a_second: float | None) -> None:
-        self._baseline, self._clip, self._alarm = baseline, clip, Alarm(baseline.score.threshold)
+    def __init__(self, calibration: Calibration, clip: Clip, readings_a_second: float | None) -> None:
+        self._calibration, self._clip, self._alarm = calibration, clip, Alarm(calibration.score.threshold)
         self._longest_lull = max(LULL_READINGS, LULL_SECONDS * (readings_a_second or 0))
         self._open: _Candidate | None = None
         self._lull = 0
         self.events: list[Event] = []
         self.strongest: list[tuple[Event, np.ndarray | None]] = []
 
-    def add(self, frames: range, scored_frame: int, reading: Reading) -> None:
+    def add(self, frames: range, scored_frame: int, reading: FrameScore) -> None:
         """Take the next reading, which stands for `frames`. What was not recorded or not read ends no event."""
         if not self._alarm.add(reading):
             self._lull += 1
@@ -105,7 +105,7 @@ class EventFinder:
             end_seconds=end_seconds,
             peak_seconds=span_seconds(self._clip, found.peak_frame, found.peak_frame)[0],
             peak_score=peak.score,
-            cue=self._baseline.leading_cue(peak.cues),
+            cue=self._calibration.leading_cue(peak.cues),
             box=box,
             where=box.in_words(size) if box else None,
         )

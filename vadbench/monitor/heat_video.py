@@ -11,9 +11,9 @@ import numpy as np
 
 from vadbench.data.video.clips import Clip
 from vadbench.files import atomic
-from vadbench.monitor.calibrated import Reading
+from vadbench.monitor.calibrated import FrameScore
 from vadbench.monitor.heat import display_shape, overlay
-from vadbench.monitor.thresholds import Levels
+from vadbench.monitor.thresholds import ScoreRange
 
 FALLBACK_FPS = 10
 ALARM_COLOUR = (220, 50, 60)
@@ -22,14 +22,14 @@ ENCODING = {"deadline": "realtime", "cpu-used": "8", "crf": "10", "b": "2M"}
 
 
 @contextmanager
-def heat_video(path: Path, clip: Clip, levels: Levels) -> Iterator[Callable[[Reading], None]]:
+def heat_video(path: Path, clip: Clip, levels: ScoreRange) -> Iterator[Callable[[FrameScore], None]]:
     """Yield a function that writes the clip's next frame, given its reading."""
     shape = display_shape(clip.size)
     times = np.arange(clip.length) / FALLBACK_FPS if clip.times is None else clip.times
     counts = np.arange(clip.length)  # No two frames may share a millisecond.
     frames = zip(clip.read(shape), counts + np.maximum.accumulate((1000 * times).round() - counts), strict=True)
 
-    def write(reading: Reading) -> None:
+    def write(reading: FrameScore) -> None:
         frame, milliseconds = next(frames)
         # Colour fades in from half way to the threshold, so that ordinary frames stay clear.
         pixels = overlay(frame, reading.error_map, 2 * levels.position(reading.score) - 1)

@@ -20,7 +20,7 @@ from vadbench.data.video.pacing import CUT, Plan
 from vadbench.engine.streams import steps_of
 from vadbench.errors import UserError
 from vadbench.files import write_text
-from vadbench.monitor.calibrated import Model, Reading
+from vadbench.monitor.calibrated import CalibratedModel, FrameScore
 from vadbench.monitor.events import Event, EventFinder
 from vadbench.monitor.heat_video import heat_video
 from vadbench.monitor.timeline import draw_timeline
@@ -64,23 +64,23 @@ class Detection:
         write_text(path, json.dumps(self.as_json(), indent=2) + "\n")
 
 
-def scan(model: Model, clip: Clip, folder: Path, normal_gaps: Sequence[str], *, heatmap: bool) -> Detection:
+def scan(model: CalibratedModel, clip: Clip, folder: Path, normal_gaps: Sequence[str], *, heatmap: bool) -> Detection:
     """Until the video's end is reached, the scores and events so far are in files named `unfinished-`."""
-    baseline, pacing = model.require_baseline(), model.pacing(clip.fps)
+    calibration, pacing = model.require_calibration(), model.pacing(clip.fps)
     plan = _plan(model, clip)
-    finder = EventFinder(baseline, clip, clip.fps and min(clip.fps, pacing.rate or clip.fps))
+    finder = EventFinder(calibration, clip, clip.fps and min(clip.fps, pacing.rate or clip.fps))
     scores, done = np.full(clip.length, np.nan, np.float32), 0
     scores_file, events_file = (folder / f"{UNFINISHED}{name}" for name in (SCORES_FILE, EVENTS_FILE))
     timeline, video = folder / "timeline.png", folder / "heatmap.webm"
 
     def so_far(error: str | None) -> Detection:
         unfamiliar = round(list(clip.faults.values()).count("view") / clip.length, 3)
-        facts = clip.path, clip.length, clip.fps, model.name, baseline.score.threshold, finder.so_far(), clip.gaps
+        facts = clip.path, clip.length, clip.fps, model.name, calibration.score.threshold, finder.so_far(), clip.gaps
         return Detection(*facts, error, list(normal_gaps), unfamiliar, scores_file)
 
     try:
         with ExitStack() as stack:
-            write_frame = stack.enter_context(heat_video(video, clip, baseline.score)) if heatmap else None
+            write_frame = stack.enter_context(heat_video(video, clip, calibration.score)) if heatmap else None
             advance = stack.enter_context(progress(f"Scoring {clip.name}", clip.length))
             file = stack.enter_context(scores_file.open("w", encoding="utf-8", newline=""))
             csv.writer(file, lineterminator="\n").writerow(["clip", "frame", SCORE, *model.engine.method.cues])
@@ -119,22 +119,22 @@ def scan(model: Model, clip: Clip, folder: Path, normal_gaps: Sequence[str], *, 
     detection = replace(so_far(None), scores=whole, timeline=timeline, heatmap=video if heatmap else None)
     detection.save(folder / EVENTS_FILE)
     events_file.unlink(missing_ok=True)
-    draw_timeline(timeline, clip, scores, baseline.score.threshold, finder)
+    draw_timeline(timeline, clip, scores, calibration.score.threshold, finder)
     return detection
 
 
-def _plan(model: Model, clip: Clip) -> Plan:
+def _plan(model: CalibratedModel, clip: Clip) -> Plan:
     plan = model.pacing(clip.fps).plan(clip)
     for frame in plan.unscored(model.engine.method.window):
         clip.faults.setdefault(frame, "rate")
     return plan
 
 
-def _readings(model: Model, clip: Clip, plan: Plan) -> Iterator[tuple[range, int, int, Reading]]:
+def _readings(model: CalibratedModel, clip: Clip, plan: Plan) -> Iterator[tuple[range, int, int, FrameScore]]:
     """Each reading, after the frames that it stands for, the one that it is of, and the next reading's frame."""
     source, cuts = clip.pick(model.engine.method.shape, plan.frames.tolist()), set(plan.frames[plan.paces == CUT])
     bundles = one_ahead(iter(lambda: list(islice(source, FRAMES_READ_AHEAD)), []))
-    batches = model.engine.stream(steps_of(clip, plan, chain.from_iterable(bundles)), len(plan.frames))
+    batches = model.engine.score_clip(steps_of(clip, plan, chain.from_iterable(bundles)), len(plan.frames))
     scored = (pair for frames, scores in batches for pair in zip(frames, model.readings(scores), strict=True))
     for index, ((frame, reading), (following, _)) in enumerate(pairwise(chain(scored, [(clip.length, None)]))):
         assert reading is not None

@@ -201,9 +201,13 @@ class Method(Component):
         """A copy for one clip or camera, with state of its own and the same weights. `length` is None if live."""
         fitted = [getattr(part, name) for part in self.components() for name in part.fitted]
         stream = copy_sharing(self, [*self.parameters(), *fitted])
-        for part in stream.components():
-            part.start_clip(length)
+        stream.restart(length)
         return stream
+
+    def restart(self, length: int | None) -> None:
+        """Have every part of a stream forget its frames so far."""
+        for part in self.components():
+            part.start_clip(length)
 
     def calibrate(self, footage: Footage) -> None:
         """Take the statistics of normal footage that `score` needs. Called after training."""

@@ -70,11 +70,11 @@ def _panels(engine: Engine, clip: Shot, number: int) -> dict[str, Tensor]:
     keeps_state = any(type(part).start_clip is not Component.start_clip for part in method.components())
     start = max(0, stop - method.window - (REPLAYED_FRAMES if keeps_state else 1))
     frames = np.stack(list(islice(decoded(clip, method.shape).rows(start), stop - start)))
-    engine.start_clip(clip.length)
-    error_map = engine.score(frames, clip.plan.paces[frame] or 1.0).error_map
+    stream = method.open_stream(clip.length)
+    error_map = engine.score(stream, frames, clip.plan.paces[frame]).error_map
     window = torch.from_numpy(np.concatenate([frames[:1], frames])[-method.window - 1 :]).to(engine.device)
     with torch.no_grad():
-        panels = {"frame": to_signed(torch.from_numpy(frames[frame - start])), **method.explain(window)}
+        panels = {"frame": to_signed(torch.from_numpy(frames[frame - start])), **stream.explain(window)}
     if error_map is not None:
         panels["error"] = error_map[-1]
     return {name: image.float().cpu() for name, image in panels.items()}

@@ -36,7 +36,7 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
     else:
         engine = tuned_engine(method, recipe, experiment.device, experiment.source.train)
     pixels = PixelMeter(target.masks) if target.masks and not adapter else None
-    scores = score_clips(engine, target.shots, adapter=adapter, pixels=pixels)
+    scores = score_clips(engine, target.shots, adapter=adapter, on_maps=None)
     stopwatch.add_lap(seconds, "score")
 
     place, labels = folder.result_folder(target.folder_name), dataset.labels

@@ -1,5 +1,7 @@
 """The harness's own path, from a cold cache."""
 
+from functools import partial
+
 import numpy as np
 
 from vadbench.benchmarks.speed.job import WARM_UP_STEPS, Job, Measurement, now, peak_megabytes
@@ -10,10 +12,12 @@ from vadbench.engine.training.loop import optimise, schedule_length
 from vadbench.engine.training.trainer import fresh_method, training_footage
 from vadbench.engine.tuned import extracted_for, tuned_engine
 from vadbench.engine.weights import TrainingState, load_weights
+from vadbench.process import keep_freed_memory
 
 
 def train(job: Job) -> Measurement:
     """Decoding, motion images and warm-up happen once in a run, so the timed steps bear their share of them."""
+    keep_freed_memory()
     method, schedule = fresh_method(job.recipe, 0, job.device), job.recipe.train
     load_weights(method, job.weights)
     footage, _ = training_footage(job.recipe, job.clips, method, job.device)
@@ -28,6 +32,7 @@ def train(job: Job) -> Measurement:
 
 
 def score(job: Job) -> Measurement:
+    keep_freed_memory()
     method = fresh_method(job.recipe, 0, job.device)
     load_weights(method, job.weights)
     arrays, left = [], job.count
@@ -37,14 +42,13 @@ def score(job: Job) -> Measurement:
             left -= clip.length - method.window + 1
     began = now(job.device)
     engine = tuned_engine(method, job.recipe, job.device, job.training_clips)
-    first_clip, first = arrays[0]
-    engine.start_clip(first_clip.length)
-    engine.score(np.zeros((engine.batch + method.window - 1, *first.shape[1:]), np.uint8))
+    blank = np.zeros((engine.batch + method.window - 1, *arrays[0][1].shape[1:]), np.uint8)
+    engine.score(method.open_stream(len(blank)), blank)
     started = now(job.device)
     cache.fill([array for _, array in arrays], "Decoding test frames")
     scores = []
     for (clip, array), outputs in zip(arrays, extracted_for(engine, [array for _, array in arrays]), strict=True):
-        serve(engine.method, outputs)
-        scores.append(engine.score_windows(array.rows(), clip.length, clip.name)["score"])
+        on_start = partial(lambda cached, stream, _: serve(stream, cached), outputs)
+        scores.append(engine.score_windows(array.rows(), clip.length, clip.name, on_start)["score"])
     elapsed = now(job.device) - started
     return Measurement(job.count, elapsed, peak_megabytes(job.device), started - began, np.concatenate(scores))

@@ -102,7 +102,8 @@ def train(
     for shot, segment in held_out if world.is_main else []:
         frames = decoded(shot, recipe.frames, segment.start, segment.stop).rows()
         steps = zip(range(len(segment)), shot.plan.paces[segment.start : segment.stop].tolist(), frames, strict=True)
-        normal_scores[f"{shot.name}:{segment.start}"] = engine.collect(engine.stream(steps, len(segment)), shot.name)[1]
+        batches = engine.score_clip(steps, len(segment))
+        normal_scores[f"{shot.name}:{segment.start}"] = engine.collect(batches, shot.name)[1]
     return Trained(method, state, footage, normal_scores)
 
 
