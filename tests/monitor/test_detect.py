@@ -146,6 +146,16 @@ def test_detect_and_the_live_detector_give_a_runs_own_scores(cli, method, steps,
     assert (found.threshold, found.fps) == (detector.threshold, None)
 
 
+@pytest.mark.parametrize(("method", "steps"), [("flow_bank", 0), ("mnad_pred", 2)])
+def test_one_loaded_model_serves_two_cameras_at_once(cli, method, steps, tmp_path):
+    result, _ = run_of(cli, method, tmp_path, {**tiny.TINY, "train.steps": steps})
+    gate, films = vadbench.load(result["run_dir"]), [tiny.street(seed, 12) for seed in (5, 6)]
+    alone = [list(map(gate.new_stream(), frames)) for frames in films]
+    yard = gate.new_stream()
+    together = [(gate(first), yard(second)) for first, second in zip(*films, strict=True)]
+    assert together == list(zip(*alone, strict=True)) and alone[0] != alone[1]
+
+
 def test_the_live_alarm_is_on_while_the_event_lasts(cli, tmp_path):
     result, _ = run_of(cli, "flow_bank", tmp_path, {"frames.height": 32, "frames.width": 48})
     detector = vadbench.load(result["run_dir"])

@@ -40,6 +40,10 @@ def scored(method, frames, batch=16):
     return Engine(method, Scoring(batch=batch), CPU).score_windows(frames[..., None], len(frames), "clip")
 
 
+def unfamiliar(method, frames):
+    return Engine(method, Scoring(), CPU).score(method.open_stream(), frames[..., None]).unfamiliar
+
+
 def settled(method, frames):
     return {name: np.median(values[5:]) for name, values in scored(method, frames).items()}
 
@@ -84,7 +88,7 @@ def test_the_error_map_peaks_on_the_object(method):
 def test_a_change_of_daylight_is_no_event(method):
     dimmed = (film(walkers(1), 16) * 0.7).astype(np.uint8)
     assert settled(method, dimmed)["score"] < 1.3
-    assert method.unfamiliar_frames == 0
+    assert unfamiliar(method, dimmed) == [False] * 15
 
 
 def test_a_cut_neither_raises_the_score_nor_widens_the_bank(method):
@@ -109,7 +113,7 @@ def test_each_view_has_its_own_normal_and_is_recognised_from_pixels():
 
 def test_an_unseen_view_is_judged_by_motion_alone(method):
     slow, fast = (settled(method, film(walkers(speed=speed), 16, view=5)) for speed in (1, 3))
-    assert method.unfamiliar_frames == 15
+    assert unfamiliar(method, film(walkers(), 16, view=5)) == [True] * 15
     assert fast["score"] > 2 * slow["score"] > 0
     assert fast["appearance"] == fast["standing"] == 0
 

@@ -3,7 +3,6 @@
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from vadbench.engine.paired import PairedColumns
 from vadbench.engine.winograd import RowWinograd
 
 _TRANSPOSED = nn.ConvTranspose2d | nn.ConvTranspose3d
@@ -21,13 +20,12 @@ def fold_batch_norm(network: nn.Module) -> None:
                 layers[index] = nn.Identity()
 
 
-def use_faster_convolutions(network: nn.Module) -> None:
+def use_winograd(network: nn.Module) -> None:
     """For fp32 on a CPU. The network can then only score."""
     for layers in [module for module in network.modules() if type(module) is nn.Sequential]:
         for index, layer in enumerate(layers):
-            for faster in (RowWinograd, PairedColumns):
-                if type(layer) is nn.Conv2d and _is_plain(layer) and faster.suits(layer):
-                    layers[index] = faster(layer)
+            if type(layer) is nn.Conv2d and _is_plain(layer) and RowWinograd.suits(layer):
+                layers[index] = RowWinograd(layer)
 
 
 def _is_plain(layer: nn.Conv2d) -> bool:

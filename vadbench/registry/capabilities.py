@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 from torch import Tensor, nn
 
@@ -51,13 +51,11 @@ class ConvertsSpeeds(Protocol):
 
 @runtime_checkable
 class ScoresRatios(Protocol):
-    """Scores are multiples of normal: 0 for an empty, still scene, about 1 at the edge of normal."""
-
-    unfamiliar_frames: int  # Frames of this clip, so far, from a view for which training gave no normal.
+    scores_ratios: Literal[True]  # Scores are multiples of normal: 0 for an empty, still scene, about 1 at its edge.
 
 
 class RatioMethod(Method):
     """A base for methods that are both `ScoresRatios` and `ConvertsSpeeds`."""
 
     pace = 1.0
-    unfamiliar_frames = 0
+    scores_ratios = True

@@ -102,7 +102,6 @@ class FeatureBank(RatioMethod):
 
     def start_clip(self, length: int | None) -> None:
         self._meter, self._trail = CellMeter(self.grid), Trail(self.trail_frames, self.cell)
-        self.unfamiliar_frames = 0
 
     def fit(self, footage: Footage) -> None:
         self.eval()
@@ -132,7 +131,6 @@ class FeatureBank(RatioMethod):
             pieces = cells.split([length for _, length in runs])
             maps = torch.cat([self._cue_maps(piece, view) for piece, (view, _) in zip(pieces, runs, strict=True)], 1)
             unfamiliar = [view == UNFAMILIAR for view, length in runs for _ in range(length)]
-            self.unfamiliar_frames += sum(unfamiliar)
             weights = maps.new_tensor([cue.features.weight for cue in self._cues])
             together = (maps.square() * (weights / weights.sum())[:, None, None, None]).sum(0).sqrt()
             error_map = torch.maximum(together, ALONE * maps.amax(0))
