@@ -221,6 +221,14 @@ def test_longer_audio_is_not_taken_for_missing_frames(ffmpeg, suffix):
     assert clip.length in (100, 101) and clip.gaps == []  # Some formats pad the start.
 
 
+@pytest.mark.parametrize("suffix", ["mkv", "mp4", "ts", "mpg", "flv"])
+def test_a_pause_through_which_the_sound_goes_on_is_no_damage(ffmpeg, suffix):
+    source = "-f lavfi -i testsrc=s=64x48:r=25:d=4 -f lavfi -i sine=d=9"
+    clip = open_clip(ffmpeg(f"a.{suffix}", "-vf setpts=N+125*trunc(N/50) -fps_mode vfr", source))
+    assert (len(list(clip.read(None))), clip.gaps) == (100, [])
+    assert np.diff(clip.times).max() == pytest.approx(5.04, abs=0.01)
+
+
 def test_recordings_joined_end_to_end_play_on(ffmpeg):
     path = ffmpeg("a.ts", "-c:v libx264")
     path.write_bytes(2 * path.read_bytes())

@@ -33,6 +33,7 @@ class Packets:
     hidden: np.ndarray  # Decoded and not shown, as before a lossless cut.
     corrupt: np.ndarray  # By their own bytes, or as the container says.
     unexplained: np.ndarray  # The bytes before each that belong to no packet.
+    other_seconds: np.ndarray  # The times of the other streams' packets, such as sound, in order.
     all_listed: bool  # Whether the header or the index lists just these packets, so that none can be missing.
     starts_late: bool
     ends_early: bool
@@ -44,21 +45,22 @@ def scan_packets(container: InputContainer, stream: av.VideoStream) -> Packets |
     name, file_size, indexed = container.format.name, container.size or 0, len(stream.index_entries)
     is_raw = Flags.no_timestamps in Flags(container.format.flags) or name.endswith(("_pipe", "mpjpeg"))
     may_be_wiped = stream.codec_context.name in ("h264", "hevc", "mpeg4")
-    rows, others, last_end, last_byte, count = [], 0.0, 0.0, 0, 0
-    for count, packet in enumerate(read_packets(container), 1):  # noqa: B007
-        position, size = packet.pos, packet.size
-        if packet.pts is not None:
-            last_end = max(last_end, (packet.pts + (packet.duration or 0)) * float(packet.time_base or 0))
-        last_byte = max(last_byte, (last_byte if position is None else position) + size)
+    rows, others, last_end, last_byte = [], [], 0.0, 0
+    for packet in read_packets(container):
+        position, size, tick = packet.pos, packet.size, float(packet.time_base or 0)
+        last_end = max(last_end, ((packet.pts or 0) + (packet.duration or 0)) * tick)
+        last_byte = max(last_byte, position or 0) + size  # Packets that share a page share its position.
         if packet.stream_index == stream.index:
             flags = packet.is_keyframe, packet.is_discard, packet.is_corrupt or (may_be_wiped and _is_wiped(packet))
-            rows.append((packet.pts, packet.dts, position, size, others, *flags))
-            others = 0
+            rows.append((packet.pts, packet.dts, position, size, *flags))
         else:
-            others += (1 + FRAMING_SHARE) * size + FRAMING_BYTES
+            others.append(((packet.pts or 0) * tick, position or (others[-1][1] if others else 0), size))
     if not rows:
         return None
-    shown, due, positions, sizes, between, keyframes, hidden, corrupt = np.array(rows, float).T
+    shown, due, positions, sizes, keyframes, hidden, corrupt = np.array(rows, float).T
+    other_seconds, other_positions, other_sizes = np.array(others, float).reshape(-1, 3).T
+    count, following = len(rows) + len(others), np.fmax.accumulate(positions).searchsorted(other_positions)
+    between = np.bincount(following, (1 + FRAMING_SHARE) * other_sizes + FRAMING_BYTES, len(rows) + 1)[:-1]
     if is_raw:
         shown = due = np.full(len(rows), np.nan)
     ordered = name != "avi" and not np.isnan(shown).any()
@@ -108,6 +110,7 @@ def scan_packets(container: InputContainer, stream: av.VideoStream) -> Packets |
         hidden=hidden > 0,
         corrupt=corrupt > 0,
         unexplained=np.nan_to_num(np.append(0, np.diff(positions) - sizes[:-1] - between[1:])),
+        other_seconds=np.sort(other_seconds) - origin,
         all_listed=bool(all_listed),
         starts_late=bool(starts_late),
         ends_early=bool(ends_early),

@@ -159,7 +159,10 @@ def _losses(packets: Packets, numbers: np.ndarray, seconds: np.ndarray, period: 
     if not packets.all_listed:
         unexplained, at_jump = packets.unexplained[numbers], near(room > 0)
         is_hole = unexplained > SLACK_BYTES + 2 * unexplained[~at_jump].max(initial=0)
-        broken[numbers[is_hole & at_jump]] = True
+        # Sound that goes on through a long jump shows that the file has lost nothing there.
+        middles, sound = seconds - period * room / 2, packets.other_seconds.searchsorted
+        room[(room * period > 1) & (sound(middles - 0.2) < sound(middles + 0.2))] = 0
+        broken[numbers[is_hole & near(room > 0)]] = True
         # Damage can also give a packet any timestamp, and no frame is smaller than a byte.
         missing[:-1] = np.where(near(broken[numbers]), room.clip(max=packets.sizes.sum()), 0)
     if packets.starts_late:
