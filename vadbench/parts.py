@@ -1,5 +1,6 @@
 """The interfaces that a component of your own subclasses."""
 
+from vadbench.data.datasets.reader import Archive, DatasetReader
 from vadbench.registry.capabilities import RatioMethod
 from vadbench.registry.method import Batch, Component, Extractor, Footage, Method, Scores, View
 from vadbench.zoo.feature_bank.interfaces import Bank, Cells, Features
@@ -21,11 +22,13 @@ from vadbench.zoo.restoration.interfaces import (
 from vadbench.zoo.scorers import Scorer
 
 __all__ = [
+    "Archive",
     "Attempt",
     "Bank",
     "Batch",
     "Cells",
     "Component",
+    "DatasetReader",
     "Decoder",
     "Encoder",
     "Extractor",

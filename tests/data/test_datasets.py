@@ -6,7 +6,8 @@ import pytest
 from scipy.io import savemat
 
 from tests.support import layouts
-from vadbench.data.datasets.dataset import DatasetMissing, open_dataset
+from vadbench.data.datasets.dataset import open_dataset
+from vadbench.data.datasets.locate import DatasetMissing
 from vadbench.data.datasets.masks import find_masks
 from vadbench.data.labels import label_arrays
 from vadbench.errors import UserError

@@ -16,9 +16,10 @@ from pathlib import Path
 import pytest
 
 from tests.support import layouts
-from vadbench.data.datasets import download
-from vadbench.data.datasets.dataset import DatasetMissing, open_dataset
+from vadbench.data.datasets.dataset import open_dataset
+from vadbench.data.datasets.locate import DatasetMissing
 from vadbench.data.datasets.public import UCSD_FOLDER
+from vadbench.data.datasets.reader import Archive, readers
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -37,7 +38,8 @@ class Handler(BaseHTTPRequestHandler):
 @pytest.fixture(autouse=True)
 def server(monkeypatch):
     """A local stand-in for the real addresses, which no test can reach while it is in place."""
-    monkeypatch.setattr(download, "ARCHIVES", {})
+    for reader in readers().values():
+        monkeypatch.setattr(reader, "archives", ())
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as local:
         local.files, local.requests, local.breaks_off = {}, 0, False
@@ -45,8 +47,8 @@ def server(monkeypatch):
         def offer(dataset, name, data, folder=UCSD_FOLDER):
             local.files[f"/{name}"] = data
             url = f"http://127.0.0.1:{local.server_port}/{name}"
-            archive = download.Archive(url, hashlib.sha256(data).hexdigest(), folder)
-            download.ARCHIVES[dataset] = (*download.ARCHIVES.get(dataset, ()), archive)
+            archive = Archive(url, hashlib.sha256(data).hexdigest(), folder)
+            readers()[dataset].archives += (archive,)
             return archive
 
         local.offer = offer
@@ -130,8 +132,8 @@ def test_shanghaitech_gets_steps(cli, tmp_path):
 def test_after_kills_at_random_moments_two_downloads_at_once_complete(server, ucsd, tmp_path):
     archive = server.offer("ped2", "u.tar.gz", ucsd)
     program = (
-        "import sys; from vadbench.data.datasets import download as d; from vadbench.cli.main import main\n"
-        f"d.ARCHIVES = {{'ped2': (d.{archive!r},)}}; print(flush=True)\n"
+        "import sys; from vadbench.data.datasets import public as d; from vadbench.cli.main import main\n"
+        f"d.Ped2.archives = (d.{archive!r},); print(flush=True)\n"
         "main(['data', 'download', 'ped2', '--data-root', sys.argv[1]])"
     )
 

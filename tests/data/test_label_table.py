@@ -20,7 +20,8 @@ def read(tmp_path_factory):
 
     def read(text, times=STEADY, fps=10, name="a", encoding="utf-8"):
         path.write_bytes(text.encode(encoding))
-        return spans(read_labels_csv(path, {name: 180}, {name: SimpleNamespace(times=times, fps=fps)})[name])
+        clip = SimpleNamespace(name=name, path=path, length=180, times=times, fps=fps)
+        return spans(read_labels_csv(path, [clip])[name])
 
     return read
 

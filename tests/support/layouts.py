@@ -14,7 +14,8 @@ import cv2
 import numpy as np
 from scipy.io import loadmat, savemat
 
-from vadbench.data.datasets.public import BENCHMARKS, UCSD_FOLDER
+from vadbench.data.datasets.public import UCSD_FOLDER
+from vadbench.data.datasets.reader import readers
 
 SIZE = (24, 32)
 PERIOD = 8
@@ -93,7 +94,7 @@ def real_labels(name, real):
         return {path.stem: np.load(path).astype(bool) for path in masks}
     labels = {}
     cells = loadmat(real / RANGE_FILES[name])["gt"].ravel()
-    for number, (cell, length) in enumerate(zip(cells, BENCHMARKS[name].test_lengths, strict=True), 1):
+    for number, (cell, length) in enumerate(zip(cells, readers()[name].test_lengths, strict=True), 1):
         frame = np.arange(1, length + 1)[:, None]
         labels[f"{number:02}"] = ((cell[0] <= frame) & (frame <= cell[1])).any(axis=1)
     return labels
@@ -101,11 +102,10 @@ def real_labels(name, real):
 
 def training_clips(name):
     """All-normal labels by clip name, with the real number of clips and of frames."""
-    whole = BENCHMARKS[name]
-    lengths = (
-        PED2_TRAINING if name == "ped2" else map(len, np.array_split(range(whole.train_frames), whole.train_clips))
-    )
-    names = [f"{n % 13 + 1:02}_{n // 13 + 1:03}" if name == "sht" else f"{n + 1:02}" for n in range(whole.train_clips)]
+    whole = readers()[name]
+    count = whole.whole_clips["training"]
+    lengths = PED2_TRAINING if name == "ped2" else map(len, np.array_split(range(whole.train_frames), count))
+    names = [f"{n % 13 + 1:02}_{n // 13 + 1:03}" if name == "sht" else f"{n + 1:02}" for n in range(count)]
     return {clip: np.zeros(length, bool) for clip, length in zip(names, lengths, strict=True)}
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from vadbench.data.spreadsheet import Table, words_of
+from vadbench.data.spreadsheet import Sheet, words_of
 from vadbench.errors import UserError
 
 # Patterns of headings and cells, as `words_of` gives them.
@@ -27,7 +27,7 @@ _NORMAL = rf"normaa?le?|正常|nominal|benign|(no|not|non) ?(an )?({_ANOMALY}|ev
 _DOUBT = r"false (alarm|positive)|fp|ignored?|excluded?|skip|rejected|deleted|invalid|unsure|uncertain|unclear|maybe"
 
 
-def is_test_row(table: Table) -> list[bool]:
+def is_test_row(table: Sheet) -> list[bool]:
     """False where a column of splits puts the row in training or validation."""
     rows = [True] * len(table.lines)
     for column in table.others(SPLIT_HEADING):
@@ -38,7 +38,7 @@ def is_test_row(table: Table) -> list[bool]:
     return rows
 
 
-def is_abnormal(table: Table, column: str, row: int) -> bool | None:
+def is_abnormal(table: Sheet, column: str, row: int) -> bool | None:
     """What a column of classes says of a row. Any named kind of event is abnormal."""
     cell = table.columns[column][row]
     words, inverted = words_of(cell), bool(re.match(_NORMAL_HEADING, column))
@@ -57,12 +57,12 @@ def is_abnormal(table: Table, column: str, row: int) -> bool | None:
     raise table.refusal(column, row, "does not say whether the row is normal. Write 'normal' or 'abnormal'")
 
 
-def is_flag(table: Table, column: str, row: int) -> bool:
+def is_flag(table: Sheet, column: str, row: int) -> bool:
     """Whether the cell gives a verdict, and not the name of an event."""
     return bool(re.fullmatch(f"{_YES}|{_NO}|{_ANOMALY}", words_of(table.columns[column][row])))
 
 
-def refuse_unread(table: Table, column: str, rows: list[int]) -> None:
+def refuse_unread(table: Sheet, column: str, rows: list[int]) -> None:
     """Stop at a column that is not read, if it seems to set some of these rows apart."""
     values = {words_of(table.columns[column][row]) for row in rows}
     is_switch = re.fullmatch(SWITCH_HEADING, column) or all(re.fullmatch(f"|{_YES}|{_NO}", v) for v in values)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from vadbench.data.names import clip_key
 from vadbench.data.stored import MAX_FRAME_NUMBER, ClipLabels
@@ -45,6 +46,13 @@ def spans(flags: np.ndarray) -> list[tuple[int, int]]:
     """The first and last index of each run of true values."""
     edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
     return [(start, stop - 1) for start, stop in zip(edges[::2], edges[1::2], strict=True)]
+
+
+def as_flags(values: ArrayLike, where: str) -> np.ndarray:
+    array = np.asarray(values)
+    if array.size == 0 or array.size not in array.shape or not np.all((array == 0) | (array == 1)):
+        raise UserError(f"{where} must hold a 0 or a 1 for each frame.")
+    return np.array(array, bool).ravel()
 
 
 def flags_of(clip: str, length: int, abnormal: Iterable[tuple[int, int]], where: str) -> np.ndarray:

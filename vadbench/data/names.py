@@ -35,6 +35,8 @@ def entries(folder: Path) -> list[Path]:
 
 def descend(folder: Path, relative: str) -> Path | None:
     """`folder / relative` in any letter case, if it exists."""
+    if relative.startswith("../"):
+        return descend(folder.parent, relative[3:])
     if (folder / relative).exists():
         return folder / relative
     for part in relative.lower().split("/"):

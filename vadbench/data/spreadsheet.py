@@ -70,7 +70,7 @@ def read_text(path: Path) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class Sheet:
     path: Path
     separator: str
     lines: list[int]
@@ -152,7 +152,7 @@ class Table:
         return UserError(f"{self.where(row)}: the {column} '{self.columns[column][row]:.40}' {cause}.")
 
 
-def read_table(path: Path, headings: Mapping[str, Sequence[str]], others: str = ".*") -> Table:
+def read_table(path: Path, headings: Mapping[str, Sequence[str]], others: str = ".*") -> Sheet:
     """The needed columns, each under the first of its headings that the file has, and `others`. All are patterns."""
     text = read_text(path)
     try:
@@ -164,7 +164,7 @@ def read_table(path: Path, headings: Mapping[str, Sequence[str]], others: str = 
                     for position, title in enumerate(titles):
                         if title in needed.values() or re.fullmatch(others, title):
                             positions[f"{title} {position + 1}".strip() if title in positions else title] = position
-                    table = Table(path, separator, [], {column: [] for column in positions}, needed)
+                    table = Sheet(path, separator, [], {column: [] for column in positions}, needed)
                     return _filled(table, text, line, header, positions)
     except csv.Error as error:
         raise UserError(f"{path} is not a CSV table: {error}.") from None
@@ -193,7 +193,7 @@ def _needed(path: Path, titles: list[str], headings: Mapping[str, Sequence[str]]
     return chosen
 
 
-def _filled(table: Table, text: str, first: int, header: list[str], positions: dict[str, int]) -> Table:
+def _filled(table: Sheet, text: str, first: int, header: list[str], positions: dict[str, int]) -> Sheet:
     path, separator = table.path, table.separator
     wanted = [(table.columns[column].append, position) for column, position in positions.items()]
     width = len(header)

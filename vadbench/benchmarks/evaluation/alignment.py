@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from vadbench.benchmarks.evaluation.foreign import ALL_CLIPS, ForeignScores
-from vadbench.data.faults import each_of, noting, refuse
 from vadbench.data.names import ClipNames, listed
+from vadbench.data.problems import each_of, noting, refuse
 from vadbench.data.scorefile import require_finite
 from vadbench.data.stored import MAX_FRAME_NUMBER
 from vadbench.errors import UserError

@@ -15,7 +15,8 @@ from vadbench.benchmarks.evaluation.metrics import measure, measure_protocols
 from vadbench.benchmarks.evaluation.protocols import apply_protocol
 from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Metrics, Record
 from vadbench.data.datasets.dataset import read_all_labels, read_labels
-from vadbench.data.datasets.locate import Location, locate_labels
+from vadbench.data.datasets.locate import locate_labels
+from vadbench.data.datasets.reader import DatasetReader
 from vadbench.data.labels import Labels
 from vadbench.data.names import clip_key
 from vadbench.data.scorefile import SCORE, ClipScores, write_scores
@@ -53,14 +54,13 @@ class Evaluation(Metrics):
 
 @dataclass(frozen=True)
 class _Scored:
-    location: Location
+    location: DatasetReader
     labels: Labels
     scores: ClipScores
 
     @property
     def partial(self) -> bool:
-        benchmark = self.location.benchmark
-        return benchmark is not None and benchmark.lacks_testing(self.labels.frames)
+        return self.location.is_partial("testing", list(map(len, self.labels.frames.values())))
 
 
 def evaluate(
@@ -108,7 +108,7 @@ def evaluate(
     )
 
 
-def _match(foreign: ForeignScores, location: Location, steps: Native) -> tuple[Labels, dict[str, np.ndarray]]:
+def _match(foreign: ForeignScores, location: DatasetReader, steps: Native) -> tuple[Labels, dict[str, np.ndarray]]:
     """Scores must cover every labelled clip, or else exactly the clips of a partial copy."""
     paths = location.clips("testing")
     labels = read_all_labels(location) or read_labels(
@@ -147,7 +147,7 @@ def _write_result(name: str, out: Path, scored: _Scored, steps: Native) -> Path:
         profile=EXTERNAL_PROFILE,
         seed=0,
         partial=scored.partial,
-        own_dataset=scored.location.kind == "own",
+        own_dataset=scored.location.category == "own",
         native=steps,
         lookahead=steps.skip_last,  # A tool that cannot score the last frames needs that many to come.
         metrics=metrics,

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from vadbench.data import columns
 from vadbench.data.arrays import read_npy, read_npz
-from vadbench.data.faults import each_of
 from vadbench.data.names import is_hidden
-from vadbench.data.spreadsheet import CLIP_HEADINGS, Table, read_table, read_text, words_of
+from vadbench.data.problems import each_of
+from vadbench.data.spreadsheet import CLIP_HEADINGS, Sheet, read_table, read_text, words_of
 from vadbench.data.stored import MAX_FRAME_NUMBER
 from vadbench.errors import UserError
 
@@ -109,7 +109,7 @@ def _read_clip(path: Path) -> np.ndarray:
         number, line = cells[0]
         cells = [(number, cell) for cell in re.split(r"[,;]?\s+|;" if re.search(r"[\s;]", line) else ",", line)]
     try:
-        return Table(path, ";", [n for n, _ in cells], {"score": [cell for _, cell in cells]}).numbers("score")
+        return Sheet(path, ";", [n for n, _ in cells], {"score": [cell for _, cell in cells]}).numbers("score")
     except UserError as error:
         raise UserError(f"{error} A clip's file holds one score for each frame, and nothing else.") from None
 

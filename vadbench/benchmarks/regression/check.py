@@ -9,7 +9,7 @@ from pathlib import Path
 from vadbench.benchmarks.regression.cases import DEFAULT_FILE, Case, read_cases, write_cases
 from vadbench.benchmarks.runs.experiment import prepare
 from vadbench.benchmarks.runs.runner import carry_out
-from vadbench.data.datasets.dataset import DatasetMissing
+from vadbench.data.datasets.locate import DatasetMissing
 from vadbench.errors import UserError
 from vadbench.files import temporary_cache
 

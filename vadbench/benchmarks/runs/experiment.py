@@ -12,7 +12,7 @@ from vadbench.benchmarks.evaluation.pixel import MaskSource, find_masks
 from vadbench.benchmarks.records import Record
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.request import Request
-from vadbench.data.datasets.dataset import Dataset, open_dataset, open_for_control
+from vadbench.data.datasets.dataset import Dataset, open_dataset, open_without_pixels
 from vadbench.data.memo import remembered
 from vadbench.data.video.clips import apart_from
 from vadbench.data.video.levels import levels_of, set_levels
@@ -49,6 +49,7 @@ class Target:
     masks: dict[str, MaskSource]
     shots: list[Shot]  # What the method is given of each test clip.
     adaptation_frames: int
+    partial: bool  # The training clips, or these.
 
     @cached_property
     def masks_hash(self) -> str:
@@ -57,6 +58,8 @@ class Target:
 
     def is_that_of(self, record: Record) -> bool:
         labels = self.dataset.labels
+        if (self.partial, self.dataset.kind == "own") != (record.partial, record.own_dataset):  # A reader was edited.
+            return False
         ours = self.pixels_hash, labels.labels_hash, labels.source, list(labels.frames)
         return ours == (record.pixels_hash, record.labels_hash, record.label_source, [c.name for c in record.clips])
 
@@ -110,7 +113,7 @@ def prepare(request: Request) -> Experiment:
     draft = complete(load_recipe(request.method, "", profile, request.settings), profile)  # Quick mistakes first.
     log.info("Profile: %s%s", profile, "" if profile == "paper" else " (smaller than the published model and schedule)")
     reads = cast(type[Method], find("method", draft.parts["method"].type)).reads
-    opened = open_for_control if reads == "nothing" else open_dataset
+    opened = open_without_pixels if reads == "nothing" else open_dataset
     source = opened(request.dataset, request.data_root, train=True, test=not request.test_on)
     tests = {name: opened(name, request.data_root, train=False, test=True) for name in request.test_on}
     recipe = resolve_recipe(request, profile, source)
@@ -146,6 +149,7 @@ def prepare(request: Request) -> Experiment:
                 masks=find_masks(dataset, request.masks) if reads != "nothing" else {},
                 shots=shots,
                 adaptation_frames=max(int(shot.plan.frames[adapted - 1]) + 1 for shot in shots) if adapted else 0,
+                partial=source.partial_train or dataset.partial_test,
             )
         )
     footage = digest([(clip.fingerprint, clip.scene) for clip in source.train], team.size, rate)

@@ -64,7 +64,7 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
         seed=info.seed,
         shots=request.shots,
         adaptation_frames=target.adaptation_frames,
-        partial=experiment.source.partial_train or dataset.partial_test,
+        partial=target.partial,
         own_dataset=dataset.kind == "own",
         lookahead=lookahead,
         temporal_filter=method.temporal_filter,

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.runner import Result
-from vadbench.data.datasets.dataset import DatasetMissing
+from vadbench.data.datasets.locate import DatasetMissing
 from vadbench.errors import UserError
 from vadbench.progress import log, log_to_stderr
 from vadbench.registry.catalog import list_components

@@ -9,7 +9,7 @@ from vadbench.cli import options
 from vadbench.errors import UserError
 
 if TYPE_CHECKING:
-    from vadbench.data.datasets.check import Findings
+    from vadbench.data.datasets.check import DatasetSummary
 
 
 def add_to(app: typer.Typer) -> None:
@@ -22,28 +22,34 @@ def add_to(app: typer.Typer) -> None:
 def check(
     name: Annotated[str, typer.Argument(help="ped1, ped2, avenue, sht, synthetic, or your own folder.")],
     data_root: options.DataRoot = None,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Decode a whole dataset, and say what is there and what is wrong."""
     from vadbench.data.datasets.check import check_dataset
+    from vadbench.registry.plugins import load_plugins
 
-    findings = check_dataset(name, data_root)
+    load_plugins(plugins or [])
+    summary = check_dataset(name, data_root)
     if as_json:
-        options.print_json(asdict(findings))
+        options.print_json(asdict(summary))
     else:
-        print(_describe(findings))
-    if findings.problems:
-        raise UserError("\n- ".join([f"{findings.name} is not ready for a run:", *findings.problems]))
+        print(_describe(summary))
+    if summary.problems:
+        raise UserError("\n- ".join([f"{summary.name} is not ready for a run:", *summary.problems]))
 
 
 def download(
     name: Annotated[str, typer.Argument(help="ped1, ped2, avenue, sht (gives the steps) or synthetic.")],
     data_root: options.DataRoot = None,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Put a dataset under the data root. `synthetic` is an example of the layout for your own."""
     from vadbench.data.datasets.download import download as fetch
+    from vadbench.registry.plugins import load_plugins
 
+    load_plugins(plugins or [])
     outcome = fetch(name, data_root)
     if as_json:
         options.print_json(asdict(outcome))
@@ -51,16 +57,16 @@ def download(
         print(outcome.manual_steps or f"{name} is in {outcome.folder}")
 
 
-def _describe(findings: "Findings") -> str:
-    lines = [f"{findings.name} in {findings.folder}"]
-    for split, found in findings.splits.items():
+def _describe(summary: "DatasetSummary") -> str:
+    lines = [f"{summary.name} in {summary.folder}"]
+    for split, found in summary.splits.items():
         sizes = f", {' and '.join(found.sizes[:3])}{' and others' * (len(found.sizes) > 3)}" if found.sizes else ""
         lines.append(f"{split:<9} {found.clips} clips, {found.frames:,} frames{sizes}")
-    if findings.label_source:
-        counts = f"{findings.abnormal_frames:,} of {findings.labelled_frames:,} frames abnormal"
-        lines.append(f"labels    {counts}, from {findings.label_source}")
-    if findings.normal_clips:
-        lines.append(f"normal    throughout: {', '.join(findings.normal_clips)}")
-    lines.append(f"masks     for {findings.clips_with_masks} test clips")
-    verdict = "Frames were lost, but labels stay on their frames." if findings.lost_frames else "No problems found."
-    return "\n".join([*lines, *findings.notes, *([] if findings.problems else [verdict])])
+    if summary.label_source:
+        counts = f"{summary.abnormal_frames:,} of {summary.labelled_frames:,} frames abnormal"
+        lines.append(f"labels    {counts}, from {summary.label_source}")
+    if summary.normal_clips:
+        lines.append(f"normal    throughout: {', '.join(summary.normal_clips)}")
+    lines.append(f"masks     for {summary.clips_with_masks} test clips")
+    verdict = "Frames were lost, but labels stay on their frames." if summary.lost_frames else "No problems found."
+    return "\n".join([*lines, *summary.notes, *([] if summary.problems else [verdict])])

@@ -3,34 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from vadbench.data.datasets.label_table import read_labels_csv
-from vadbench.data.datasets.locate import (
-    DATASET_NAMES,
-    DatasetIncomplete,
-    DatasetMissing,
-    Location,
-    Part,
-    Split,
-    locate,
-    locate_labels,
-)
-from vadbench.data.datasets.public import labelled_clips, labels_of_clips
-from vadbench.data.labels import Labels, hash_clips
+from vadbench.data.datasets.layout import Split
+from vadbench.data.datasets.locate import DatasetMissing, best_copy, locate, locate_labels
+from vadbench.data.datasets.reader import Category, Content, DatasetReader
+from vadbench.data.labels import Labels, as_flags, hash_clips
+from vadbench.data.names import ClipNames
+from vadbench.data.problems import refuse
 from vadbench.data.video.clips import AbsentClip, Clip, open_clips
 from vadbench.data.video.search import name_passed_over
-
-__all__ = [
-    "DATASET_NAMES",
-    "Dataset",
-    "DatasetMissing",
-    "Labels",
-    "open_dataset",
-    "open_for_control",
-    "read_all_labels",
-    "read_labels",
-]
+from vadbench.errors import UserError
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,17 +20,14 @@ class Dataset:
     """A split that was not asked for is empty."""
 
     name: str
-    kind: Literal["benchmark", "synthetic", "own"]
-    location: Location
+    kind: Category
+    folder: Path
+    reader: DatasetReader
     train: list[Clip]
     test: list[Clip]
     labels: Labels
     partial_train: bool
     partial_test: bool
-
-    @property
-    def folder(self) -> Path:
-        return self.location.folder
 
     @property
     def train_clips_hash(self) -> str:
@@ -58,69 +37,94 @@ class Dataset:
 def open_dataset(
     name_or_dir: str | Path, data_root: Path | None = None, *, train: bool = True, test: bool = True
 ) -> Dataset:
-    """A built-in dataset by name, or the dataset in a folder."""
-    wanted: dict[Part, bool] = {"training": train, "testing": test, "labels": test}
-    location = locate(name_or_dir, data_root, tuple(part for part in wanted if wanted[part]))
-    test_clips = _open_split(location, "testing") if test else []
-    labels = Labels({}, "")
-    if test:
-        labels = read_labels(location, test_clips)
-        labels.require_both_classes()
-    train_clips = _open_split(location, "training") if train else []
-    whole = location.benchmark
-    return Dataset(
-        name=location.name,
-        kind=location.kind,
-        location=location,
-        train=train_clips,
-        test=test_clips,
-        labels=labels,
-        partial_train=train and whole is not None and whole.lacks_training([clip.length for clip in train_clips]),
-        partial_test=test and whole is not None and whole.lacks_testing(test_clips),
-    )
+    """A registered dataset by name, or the dataset in a folder."""
+    return _open(locate(name_or_dir, data_root, _needed(train, test)), train, test)
 
 
-def open_for_control(name_or_dir: str | Path, data_root: Path | None, *, train: bool, test: bool) -> Dataset:
-    """For a method that reads no pixels: as much of a dataset as is there, down to a benchmark's labels alone."""
-    try:
-        return open_dataset(name_or_dir, data_root, train=train, test=test)
-    except DatasetIncomplete:
-        location = locate_labels(name_or_dir, data_root)
-        if location.has("testing"):
-            return open_dataset(name_or_dir, data_root, train=False, test=test)
-        if (labels := read_all_labels(location)) is None:
-            raise
-    clips: list[Clip] = [AbsentClip(name, len(flags)) for name, flags in labels.frames.items()]
-    partial = location.benchmark is not None and location.benchmark.lacks_testing(clips)
-    return Dataset(location.name, location.kind, location, [], clips, labels, False, partial)
+def open_without_pixels(name_or_dir: str | Path, data_root: Path | None, *, train: bool, test: bool) -> Dataset:
+    """For a method that reads no pixels: as much of a dataset as is there, down to its labels alone."""
+    reader, missing = best_copy(name_or_dir, data_root, _needed(train, test))
+    if not missing:
+        return _open(reader, train, test)
+    reader = locate_labels(name_or_dir, data_root)
+    if reader.clips("testing"):
+        return _open(reader, False, test)
+    if (labels := read_all_labels(reader)) is None:
+        raise DatasetMissing(missing[0])
+    return _dataset(reader, [], [AbsentClip(name, len(flags)) for name, flags in labels.frames.items()], labels)
 
 
-def read_labels(location: Location, clips: Sequence[Clip], absent: Mapping[str, int | None] | None = None) -> Labels:
-    """The labels of these test clips, and of `absent` ones, of which at most the length is known."""
-    lengths = {**{clip.name: clip.length for clip in clips}, **(absent or {})}
-    path = _label_path(location)
-    if location.benchmark:
-        return labels_of_clips(location.benchmark, path, lengths)
-    return Labels(read_labels_csv(path, lengths, {clip.name: clip for clip in clips}), path.name)
-
-
-def read_all_labels(location: Location) -> Labels | None:
+def read_all_labels(reader: DatasetReader) -> Labels | None:
     """The labels of every clip, on disk or not. None if only the clips can tell their lengths."""
-    path = _label_path(location)
-    labelled = labelled_clips(location.benchmark, path) if location.benchmark else None
-    return Labels(labelled, path.name) if labelled else None
+    path = _label_path(reader)
+    if (labelled := reader.read_all_labels(path)) is None:
+        return None
+    if not labelled:
+        raise UserError(f"{path} holds no labels. Copy them again.")
+    return Labels({name: as_flags(values, f"{path}: clip '{name}'") for name, values in labelled.items()}, path.name)
 
 
-def _label_path(location: Location) -> Path:
-    if (path := location.label_path) is None:
-        raise DatasetMissing(f"{location.folder} has no labels.")
+def read_labels(reader: DatasetReader, clips: Sequence[Clip], absent: Mapping[str, int | None] | None = None) -> Labels:
+    """The labels of these test clips, and of `absent` ones, of which at most the length is known."""
+    clips = [*clips, *(AbsentClip(name, length or 0) for name, length in (absent or {}).items())]
+    path, whole = _label_path(reader), read_all_labels(reader)
+    labelled = whole.frames if whole else reader.read_labels(path, clips)
+    names, frames, problems = ClipNames(labelled), {}, []
+    taken: dict[str, str] = {}
+    for clip in clips:
+        try:
+            name = names.match(clip.name, str(path))
+        except UserError:
+            problems.append(
+                f"Test clip '{clip.name}' has no labels: {path} covers {len(labelled)} clips, and the test folder "
+                f"holds {len(clips)}. Remove the clip if it is no part of {reader.name}, or restore the labels."
+            )
+            continue
+        if taken.setdefault(name, clip.name) != clip.name:
+            problems.append(f"Test clips '{taken[name]}' and '{clip.name}' are both clip {name}. Remove one of them.")
+        elif clip.length:
+            frames[clip.name] = flags = as_flags(labelled[name], f"{path}: clip '{name}'")
+            if len(flags) != clip.length:
+                problems.append(
+                    f"Test clip '{clip.name}' of {reader.name} has {clip.length} frames, but its labels in {path} are "
+                    f"for {len(flags)}. Copy or extract the clip again, with every frame once."
+                )
+    # Alone, these make a partial copy. Beside a problem they may be its cause, such as a clip that was renamed.
+    if problems and (spare := [name for name in labelled if name not in taken]):
+        problems.append(f"The labels of {', '.join(spare)} in {path} fit no test clip.")
+    refuse(problems)
+    return Labels(frames, path.name)
+
+
+def _label_path(reader: DatasetReader) -> Path:
+    if (path := reader.label_path()) is None:
+        raise DatasetMissing(reader.explain_missing("labels"))
     return path
 
 
-def _open_split(location: Location, split: Split) -> list[Clip]:
-    name_passed_over(location.passed_over(split))
-    clips = open_clips(location.clips(split))
-    if location.benchmark and location.benchmark.has_scenes:
-        for clip in clips:
-            clip.scene = clip.name[:2]
+def _needed(train: bool, test: bool) -> list[Content]:
+    wanted: dict[Content, bool] = {"training": train, "testing": test, "labels": test}
+    return [content for content in wanted if wanted[content]]
+
+
+def _open(reader: DatasetReader, train: bool, test: bool) -> Dataset:
+    clips, labels = [], Labels({}, "")
+    if test:
+        clips = _open_split(reader, "testing")
+        labels = read_labels(reader, clips)
+        labels.require_both_classes()
+    return _dataset(reader, _open_split(reader, "training") if train else [], clips, labels)
+
+
+def _dataset(reader: DatasetReader, train: list[Clip], test: list[Clip], labels: Labels) -> Dataset:
+    splits: dict[Split, list[Clip]] = {"training": train, "testing": test}
+    partial = (bool(clips) and reader.is_partial(split, [c.length for c in clips]) for split, clips in splits.items())
+    return Dataset(reader.name, reader.category, reader.folder, reader, train, test, labels, *partial)
+
+
+def _open_split(reader: DatasetReader, split: Split) -> list[Clip]:
+    name_passed_over(reader.passed_over(split))
+    clips = open_clips(reader.clips(split))
+    for clip in clips:
+        clip.scene = reader.scene(clip.name)
     return clips

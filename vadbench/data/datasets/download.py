@@ -1,57 +1,23 @@
 """Fetching the public datasets, with checksums."""
 
 import os
+import tarfile
+import zipfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from stat import S_ISLNK
 
 import pooch
 
-from vadbench.data.datasets.archives import unpack
 from vadbench.data.datasets.dataset import open_dataset
 from vadbench.data.datasets.folders import building
-from vadbench.data.datasets.locate import DATASET_NAMES, SYNTHETIC, DatasetMissing, data_root_of
-from vadbench.data.datasets.public import UCSD_FOLDER, benchmark_called
-from vadbench.data.datasets.synthetic import write_synthetic
+from vadbench.data.datasets.locate import DatasetMissing, data_root_of, registered_name
+from vadbench.data.datasets.reader import Archive, readers
 from vadbench.data.names import entries
 from vadbench.errors import UserError, unknown
 from vadbench.progress import log, progress
-
-
-@dataclass(frozen=True)
-class Archive:
-    url: str
-    sha256: str
-    folder: str  # What it becomes under the data root.
-
-
-_UCSD = Archive(
-    "http://www.svcl.ucsd.edu/projects/anomaly/UCSD_Anomaly_Dataset.tar.gz",
-    "2329af326951f5097fdd114c50e853957d3e569493a49d22fc082a9fd791915b",
-    UCSD_FOLDER,
-)
-_CUHK = "http://www.cse.cuhk.edu.hk/leojia/projects/detectabnormal"
-ARCHIVES: dict[str, tuple[Archive, ...]] = {
-    "ped1": (_UCSD,),
-    "ped2": (_UCSD,),
-    "avenue": (
-        Archive(
-            f"{_CUHK}/ground_truth_demo.zip",
-            "60fec1728ec8f73a58aad3aeb5729d70a805a47e0b8eb4bf91ab67ef06386d77",
-            "ground_truth_demo",
-        ),
-        Archive(
-            f"{_CUHK}/Avenue_Dataset.zip",
-            "fc9cb8432a11ca79c18aa180c72524011411b69d3b0ff27c8816e41c0de61531",
-            "Avenue Dataset",
-        ),
-    ),
-}
-SHANGHAITECH_STEPS = """ShanghaiTech has no address that a program can fetch. To get it:
-1. Download the ShanghaiTech Campus dataset from its authors' page, https://svip-lab.github.io.
-2. Unpack it so that {folder} holds training/videos, testing/frames and testing/test_frame_mask.
-3. Run `vadbench data check sht` with the same data root."""
 
 
 @dataclass(frozen=True)
@@ -60,25 +26,23 @@ class Download:
     manual_steps: str = ""  # Empty once the dataset is in the folder.
 
 
-def download(name: str, data_root: str | Path | None = None) -> Download:
-    """Put a whole copy of a built-in dataset under the data root. Nothing that is there is changed."""
-    root = data_root_of(data_root)
-    if name.lower() == SYNTHETIC:
-        write_synthetic(root / SYNTHETIC)
-        return Download(root / SYNTHETIC)
-    benchmark = benchmark_called(name)
-    if benchmark is None:
-        raise unknown("dataset", name, DATASET_NAMES)
+def download(typed: str, data_root: str | Path | None = None) -> Download:
+    """Put a whole copy of a registered dataset under the data root. Nothing that is there is changed."""
+    if (name := registered_name(typed)) is None:
+        raise unknown("dataset", typed, readers())
+    root, reader = data_root_of(data_root), readers()[name]
+    if generated := reader.generate(root / name):
+        return Download(generated)
     with suppress(DatasetMissing):
-        present = open_dataset(benchmark.name, root)
+        present = open_dataset(name, root)
         if not (present.partial_train or present.partial_test):
             return Download(present.folder)
-    if benchmark.name not in ARCHIVES:
-        folder = root / "shanghaitech"
-        return Download(folder, SHANGHAITECH_STEPS.format(folder=folder))
-    for archive in ARCHIVES[benchmark.name]:
+    if not reader.archives:
+        folder = root / (reader.folder_names or (name,))[0]
+        return Download(folder, reader.manual_steps.replace("{folder}", str(folder)))
+    for archive in reader.archives:
         _install(archive, root)
-    return Download(_installed(benchmark.name, root / archive.folder, root))
+    return Download(_installed(name, root / archive.folder, root))
 
 
 def _install(archive: Archive, root: Path) -> None:
@@ -89,7 +53,7 @@ def _install(archive: Archive, root: Path) -> None:
         file = _fetch(archive, scratch)
         log.info("Unpacking %s", file.name)
         unpacked = scratch / "unpacked"
-        unpack(file, unpacked)
+        _unpack(file, unpacked)
         if hasattr(os, "sync"):
             os.sync()  # After a power cut, the folder must not be there with empty files.
         top = entries(unpacked)
@@ -97,21 +61,35 @@ def _install(archive: Archive, root: Path) -> None:
 
 
 def _fetch(archive: Archive, folder: Path) -> Path:
-    name = archive.url.rpartition("/")[2]
+    file = folder / archive.url.rpartition("/")[2]
     log.info("Downloading %s", archive.url)
-    pooch.get_logger().setLevel("WARNING")
     try:
-        with _Megabytes(name) as bar:
-            downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 20)
-            return Path(pooch.retrieve(archive.url, f"sha256:{archive.sha256}", name, folder, downloader=downloader))
-    except ValueError:
-        raise UserError(
-            f"{archive.url} does not have the expected SHA-256, {archive.sha256}, and was discarded. Try again."
-        ) from None
+        with _Megabytes(file.name) as bar:  # Not `pooch.retrieve`, which logs through a logger of its own.
+            pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 20)(archive.url, file, None)
     except OSError as error:
         raise UserError(
             f"Downloading {archive.url} failed: {error}. Try again, or unpack a copy of it in {folder.parent}."
         ) from None
+    if pooch.file_hash(file) != archive.sha256.lower():
+        raise UserError(f"{archive.url} lacks the expected SHA-256, {archive.sha256}, and was discarded. Try again.")
+    return file
+
+
+def _unpack(file: Path, target: Path) -> None:
+    def is_safe(name: str, is_plain: bool) -> bool:
+        # The libraries would quietly rewrite some of these names, and keep links. This path knows both slashes.
+        if not is_plain or (path := PureWindowsPath(name)).anchor or ".." in path.parts:
+            raise UserError(f"{file.name} holds '{name}', which is a link or leads out of its folder. It is refused.")
+        return True
+
+    if file.suffix == ".zip":
+        with zipfile.ZipFile(file) as zipped:
+            safe = (each for each in zipped.infolist() if is_safe(each.filename, not S_ISLNK(each.external_attr >> 16)))
+            zipped.extractall(target, safe)
+    else:
+        with tarfile.open(file) as tar:
+            tar.extraction_filter = getattr(tarfile, "data_filter", None)  # Python 3.11.4 brought it.
+            tar.extractall(target, (each for each in tar if is_safe(each.name, each.isfile() or each.isdir())))
 
 
 def _installed(name: str, folder: Path, root: Path) -> Path:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from vadbench.data.arrays import read_cells, read_npy
-from vadbench.data.faults import each_of, noting, refuse
+from vadbench.data.labels import as_flags
 from vadbench.data.memo import remembered
 from vadbench.data.names import entries
+from vadbench.data.problems import each_of, noting, refuse
 from vadbench.data.spreadsheet import read_text
 from vadbench.errors import UserError
 
@@ -27,13 +28,13 @@ def read_ranges(path: Path) -> list[Ranges]:
 def _read_range_mat(path: Path) -> list[Ranges]:
     """The community's cell array `gt`: a 2xK matrix for each clip, of first and last frames counted from 1."""
     clips = []
-    faults: list[str] = []
+    problems: list[str] = []
     for number, matrix in enumerate(read_cells(path, "gt", MAX_RANGE_FILE_BYTES), 1):
-        with noting(faults):
+        with noting(problems):
             if matrix.size and (matrix.ndim != 2 or len(matrix) != 2 or not np.all(np.isfinite(matrix))):
                 raise UserError(f"{path}: entry {number} of 'gt' must be a 2xK matrix of first and last frames.")
             clips.append(_from_one(matrix.T.tolist() if matrix.size else [], f"{path}, entry {number}"))
-    refuse(faults)
+    refuse(problems)
     return clips
 
 
@@ -54,14 +55,8 @@ def _read_ucsd_script(path: Path) -> list[Ranges]:
 
 def read_frame_masks(folder: Path) -> dict[str, np.ndarray]:
     """ShanghaiTech's `01_0014.npy`, a 0 or 1 for each frame."""
-    return each_of({path.stem: path for path in entries(folder) if path.suffix.lower() == ".npy"}, _frame_mask)
-
-
-def _frame_mask(path: Path) -> np.ndarray:
-    values = read_npy(path)
-    if values.size == 0 or values.size not in values.shape or not np.all((values == 0) | (values == 1)):
-        raise UserError(f"{path} must hold a 0 or a 1 for each frame. Copy it again.")
-    return np.array(values, bool).ravel()
+    files = {path.stem: path for path in entries(folder) if path.suffix.lower() == ".npy"}
+    return each_of(files, lambda path: as_flags(read_npy(path), str(path)))
 
 
 def avenue_mask_files(folder: Path) -> dict[str, Path]:

@@ -1,17 +1,17 @@
 """A user's `labels.csv`: ranges of abnormal frames, by frame number or by the video's clock."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from vadbench.data import columns
-from vadbench.data.faults import noting, refuse
 from vadbench.data.labels import check_range
 from vadbench.data.names import ClipNames
-from vadbench.data.spreadsheet import CLIP_HEADINGS, Table, read_table
+from vadbench.data.problems import noting, refuse
+from vadbench.data.spreadsheet import CLIP_HEADINGS, Sheet, read_table
 from vadbench.data.video.clips import Clip
 from vadbench.errors import UserError
 
@@ -43,31 +43,32 @@ class _Bound:
     number: str  # As in start2.
 
 
-def read_labels_csv(path: Path, lengths: Mapping[str, int | None], clips: Mapping[str, Clip]) -> dict[str, np.ndarray]:
-    """A clip with no range is normal. One without a length could not be read, and is left out."""
-    table, names = read_table(path, HEADINGS), ClipNames(lengths)
+def read_labels_csv(path: Path, clips: Sequence[Clip]) -> dict[str, np.ndarray]:
+    """A clip with no range is normal. The ranges of one without frames, which could not be read, are left out."""
+    by_name = {clip.name: clip for clip in clips}
+    table, names = read_table(path, HEADINGS), ClipNames(by_name)
     ranges, is_test = _range_columns(table), columns.is_test_row(table)
-    flags = {name: np.zeros(length, bool) for name, length in lengths.items() if length is not None}
-    faults: list[str] = []
+    flags = {clip.name: np.zeros(clip.length, bool) for clip in clips}
+    problems: list[str] = []
     abnormal = []
     for row in range(len(table.lines)):
-        with noting(faults):
+        with noting(problems):
             typed, filled = table.name(table.titles["clip"], row), _abnormal_ranges(table, row, ranges)
             if not is_test[row] or re.search(r"(?i)(^|[/\\])train(ing)?[/\\]", typed):
                 if filled:
                     raise UserError(f"{table.where(row)}: an abnormal range outside the test split. Remove the row.")
                 continue
-            name = names.match(typed, table.where(row))
-            for start, end in filled if name in flags else ():
+            clip = by_name[names.match(typed, table.where(row))]
+            for start, end in filled if clip.length else ():
                 abnormal.append(row)
-                first, last = _frames(table, row, start, end, name, clips.get(name))
-                check_range(name, len(flags[name]), first, last, table.where(row))
-                flags[name][first : last + 1] = True
+                first, last = _frames(table, row, start, end, clip)
+                check_range(clip.name, clip.length, first, last, table.where(row))
+                flags[clip.name][first : last + 1] = True
     for column in table.others():
         if not (_bound(column) or re.fullmatch(columns.CLASS_HEADING, column)):
-            with noting(faults):
+            with noting(problems):
                 columns.refuse_unread(table, column, abnormal)
-    refuse(faults)
+    refuse(problems)
     return flags
 
 
@@ -81,7 +82,7 @@ def _bound(column: str) -> _Bound | None:
     return _Bound(column, found[0], found[1], rest) if found[0] and re.fullmatch("[0-9]*", rest) else None
 
 
-def _range_columns(table: Table) -> list[tuple[_Bound, _Bound]]:
+def _range_columns(table: Sheet) -> list[tuple[_Bound, _Bound]]:
     """Each start with its end, or else with its duration. Frames come before times, as they are exact."""
     bounds = sorted(filter(None, map(_bound, table.columns)), key=lambda bound: bound.unit in ("seconds", "ms"))
     pairs = []
@@ -103,7 +104,7 @@ def _range_columns(table: Table) -> list[tuple[_Bound, _Bound]]:
     return pairs
 
 
-def _abnormal_ranges(table: Table, row: int, ranges: list[tuple[_Bound, _Bound]]) -> list[tuple[_Bound, _Bound]]:
+def _abnormal_ranges(table: Sheet, row: int, ranges: list[tuple[_Bound, _Bound]]) -> list[tuple[_Bound, _Bound]]:
     filled: dict[str, tuple[_Bound, _Bound]] = {}
     for pair in ranges:
         if not all(_NO_RANGE.fullmatch(table.columns[bound.column][row]) for bound in pair):
@@ -121,8 +122,9 @@ def _abnormal_ranges(table: Table, row: int, ranges: list[tuple[_Bound, _Bound]]
     return [] if False in said.values() else list(filled.values())
 
 
-def _frames(table: Table, row: int, start: _Bound, end: _Bound, name: str, clip: Clip | None) -> tuple[int, int]:
+def _frames(table: Sheet, row: int, start: _Bound, end: _Bound, clip: Clip) -> tuple[int, int]:
     """The first and last frame of a range."""
+    name = clip.name
     has_clock = any(":" in cell for bound in (start, end) for cell in table.columns[bound.column])
     units = [
         bound.unit or other.unit or ("clock" if has_clock else "frames")
@@ -134,12 +136,12 @@ def _frames(table: Table, row: int, start: _Bound, end: _Bound, name: str, clip:
         hint = ". For times, name the columns start_seconds,end_seconds"
         first, last = (table.frame_number(bound.column, row, hint) for bound in (start, end))
         for column in table.others("fps|frame ?rate"):
-            if clip and clip.fps and abs(table.number(column, row) / clip.fps - 1) > 0.02:
+            if clip.fps and abs(table.number(column, row) / clip.fps - 1) > 0.02:
                 raise table.refusal(column, row, f"is not the {clip.fps:g} of clip '{name}'. Give its ranges as times")
         return first, last if end.role == "end" else first + last - 1
     begins, ends = _seconds(table, start.column, row, units[0]), _seconds(table, end.column, row, units[1])
-    if clip is None or clip.times is None or not clip.fps:
-        cause = "has no clock, as in a folder of frames" if clip else "is not there to give its clock"
+    if clip.times is None or not clip.fps:
+        cause = "has no clock, as in a folder of frames" if clip.path.exists() else "is not there to give its clock"
         raise UserError(f"{table.where(row)}: the range is in time, and clip '{name}' {cause}. Give frame numbers.")
     times, step = clip.times, 1 / clip.fps
     if end.role == "duration":
@@ -155,7 +157,7 @@ def _frames(table: Table, row: int, start: _Bound, end: _Bound, name: str, clip:
     return first, stop - 1
 
 
-def _seconds(table: Table, column: str, row: int, unit: str) -> float:
+def _seconds(table: Sheet, column: str, row: int, unit: str) -> float:
     cell = table.columns[column][row]
     if clock := re.fullmatch(r"(?:([0-9]{1,4}):)?([0-9]{1,4}):([0-5]?[0-9](?:[.,][0-9]+)?)", cell):
         return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))

@@ -1,166 +1,184 @@
-"""The four public benchmarks: what a whole copy holds, and its labels."""
+"""The readers of the four public benchmarks."""
+
+from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence, Sized
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from vadbench.data.datasets import label_files
-from vadbench.data.faults import each_of, refuse
-from vadbench.data.labels import Labels, flags_of
-from vadbench.data.names import ClipNames, descend, entries, natural_order
+from vadbench.data.datasets.layout import SEARCH_DEPTH, Split, find_clips, folder_levels, mask_files
+from vadbench.data.datasets.reader import Archive, DatasetReader, names_for_folder
+from vadbench.data.labels import flags_of
+from vadbench.data.names import clip_key, descend, entries, natural_order
+from vadbench.data.problems import each_of
 from vadbench.errors import UserError
+from vadbench.registry.catalog import register
+
+if TYPE_CHECKING:
+    from vadbench.data.video.clips import Clip
 
 UCSD_FOLDER = "UCSD_Anomaly_Dataset.v1p2"
-AVENUE_MASKS = ("ground_truth_demo/testing_label_mask", "testing_label_mask", "../ground_truth_demo/testing_label_mask")
+AVENUE_MASKS = (
+    "ground_truth_demo/testing_label_mask",
+    "testing_label_mask",
+    "../ground_truth_demo/testing_label_mask",
+)
+_CUHK = "http://www.cse.cuhk.edu.hk/leojia/projects/detectabnormal"
 
 
-@dataclass(frozen=True)
-class Benchmark:
-    name: str
-    folder_names: tuple[str, ...]  # In lower case, letters and digits only.
-    label_paths: tuple[str, ...]  # Relative to the dataset's folder, best first.
-    train_clips: int
-    train_frames: int
-    test_clips: int
-    test_lengths: tuple[int, ...] = ()  # For label files that give ranges and no lengths.
-    has_scenes: bool = False
+class PublicBenchmark(DatasetReader):
+    """Copies come in many layouts, so clips go by their numbers alone. Label files give ranges by clip number."""
 
-    def lacks_testing(self, clips: Sized) -> bool:
-        return len(clips) != self.test_clips
+    train_frames: ClassVar[int]
+    test_lengths: ClassVar[tuple[int, ...]]
 
-    def lacks_training(self, lengths: Sequence[int]) -> bool:
+    def clips(self, split: Split) -> list[Path]:
+        return find_clips(self.folder, split, by_name_alone=True)[0]
+
+    def is_recognised(self) -> bool:
+        return any(descend(self.folder, path) for path in self.label_paths if not path.startswith("../"))
+
+    def is_partial(self, split: Split, lengths: Sequence[int]) -> bool:
         # Tools that extract frames differ by a frame or so at the end of a video.
-        return len(lengths) != self.train_clips or sum(lengths) < self.train_frames - self.train_clips
+        is_short = split == "training" and sum(lengths) < self.train_frames - len(lengths)
+        return is_short or super().is_partial(split, lengths)
 
-    def is_labelled_in(self, folder: Path) -> bool:
-        path = self.label_path(folder, beside=False)
-        if path is None or not self.has_scenes:
-            return path is not None
-        # Other datasets borrow ShanghaiTech's layout, but not its clip names.
-        return any(re.fullmatch(r"[0-9]{2}_[0-9]{4}", mask.stem) for mask in entries(path))
+    def read_all_labels(self, path: Path) -> dict[str, np.ndarray] | None:
+        ranges = label_files.read_ranges(path)
+        lengths = {f"{number:02}": length for number, length in enumerate(self.test_lengths, 1)}
+        return _flags(path, ranges, lengths) if len(ranges) == len(lengths) else None
 
-    def label_path(self, folder: Path, *, beside: bool = True) -> Path | None:
-        """`beside` also allows labels that were unpacked next to the folder."""
-        relatives = (relative for relative in self.label_paths if beside or not relative.startswith("../"))
-        found = (descend(folder.parent, r[3:]) if r.startswith("../") else descend(folder, r) for r in relatives)
-        return next(filter(None, found), None)
+    def read_labels(self, path: Path, clips: Sequence[Clip]) -> dict[str, np.ndarray]:
+        """Of an excerpt, with a label file that covers just its clips."""
+        ranges, whole = label_files.read_ranges(path), self.whole_clips["testing"]
+        if not len(ranges) == len(clips) < whole:
+            raise UserError(
+                f"{path} labels {len(ranges)} clips, but there are {len(clips)} test clips here, and a whole "
+                f"{self.name} has {whole}. Restore the dataset's own label file."
+            )
+        in_order = sorted(clips, key=lambda clip: natural_order(clip.name))
+        return _flags(path, ranges, {clip.name: clip.length for clip in in_order})
+
+    def mask_paths(self, clips: Sequence[Clip], folder: Path | None) -> dict[str, Path]:
+        found: dict[str, Path] = {}
+        for place in self._places_under(folder) if folder else self._mask_places():
+            found = {clip_key(name): path for name, path in self._mask_files(place).items()} | found
+        return {clip.name: found[key] for clip in clips if (key := clip_key(clip.name)) in found}
+
+    def _mask_places(self) -> list[Path]:
+        return [self.folder]
+
+    def _mask_files(self, place: Path) -> dict[str, Path]:
+        return mask_files(place)
+
+    def _places_under(self, start: Path) -> list[Path]:
+        """Ped1 and Ped2 name their masks alike, so a benchmark's are never taken from another's folder."""
+        named = {folder: names_for_folder(folder.name) for level in folder_levels(start) for folder in level}
+        return [folder for folder in named if self.name in named[folder]] if any(named.values()) else [start]
 
 
-BENCHMARKS = {
-    benchmark.name: benchmark
-    for benchmark in (
-        Benchmark(
-            "ped1",
-            ("ped1", "ucsdped1"),
-            ("ped1.mat", "Test/UCSDped1.m", "testing/UCSDped1.m", "../ped1.mat"),
-            train_clips=34,
-            train_frames=6_800,
-            test_clips=36,
-            test_lengths=(200,) * 36,
-        ),
-        Benchmark(
-            "ped2",
-            ("ped2", "ucsdped2"),
-            ("ped2.mat", "Test/UCSDped2.m", "testing/UCSDped2.m", "../ped2.mat"),
-            train_clips=16,
-            train_frames=2_550,
-            test_clips=12,
-            test_lengths=(180, 180, 150, 180, 150, 180, 180, 180, 120, 150, 180, 180),
-        ),
-        Benchmark(
-            "avenue",
-            ("avenue", "cuhkavenue"),
-            ("avenue.mat", "../avenue.mat", *AVENUE_MASKS),
-            train_clips=16,
-            train_frames=15_328,
-            test_clips=21,
-            test_lengths=(
-                *(1439, 1211, 923, 947, 1007, 1283, 605, 36, 1175, 841, 472),
-                *(1271, 549, 507, 1001, 740, 426, 294, 248, 273, 76),
-            ),
-        ),
-        Benchmark(
-            "sht",
-            ("sht", "shanghai", "shanghaitech", "shanghaitechcampus"),
-            ("testing/test_frame_mask", "test/test_frame_mask", "test_frame_mask"),
-            train_clips=330,
-            train_frames=274_515,
-            test_clips=107,
-            has_scenes=True,
+class UCSD(PublicBenchmark):
+    archives = (
+        Archive(
+            "http://www.svcl.ucsd.edu/projects/anomaly/UCSD_Anomaly_Dataset.tar.gz",
+            "2329af326951f5097fdd114c50e853957d3e569493a49d22fc082a9fd791915b",
+            UCSD_FOLDER,
         ),
     )
-}
+
+    def _mask_places(self) -> list[Path]:
+        """The official archive may lie beside a copy in another layout."""
+        roots = self.folder.parents[:SEARCH_DEPTH]
+        return [self.folder, *(place for root in roots for place in self._places_under(root / UCSD_FOLDER))]
 
 
-def benchmark_called(name: str) -> Benchmark | None:
-    """The benchmark that people give this folder name."""
-    plain = re.sub(r"[^a-z0-9]|dataset", "", name.lower())
-    return next((benchmark for benchmark in BENCHMARKS.values() if plain in benchmark.folder_names), None)
+@register("ped1")
+class Ped1(UCSD):
+    """UCSD Ped1: a walkway seen along its length (Mahadevan et al., CVPR 2010)."""
+
+    folder_names = ("ped1", "UCSDped1")
+    label_paths = ("ped1.mat", "Test/UCSDped1.m", "testing/UCSDped1.m", "../ped1.mat")
+    whole_clips = {"training": 34, "testing": 36}
+    train_frames = 6_800
+    test_lengths = (200,) * 36
 
 
-def labels_of_clips(benchmark: Benchmark, path: Path, lengths: Mapping[str, int | None]) -> Labels:
-    """The labels of the clips in `lengths`, checked against them. A clip that could not be read has no length."""
-    labelled = labelled_clips(benchmark, path) or _excerpt(benchmark, path, lengths)
-    names, frames = ClipNames(labelled), {}
-    taken: dict[str, str] = {}
-    faults = []
-    for clip, length in lengths.items():
-        try:
-            name = names.match(clip, str(path))
-        except UserError:
-            faults.append(
-                f"Test clip '{clip}' has no labels: {path} covers {len(labelled)} clips, and the test folder holds "
-                f"{len(lengths)}. Remove the clip if it is no part of {benchmark.name}, or restore the labels."
-            )
-            continue
-        if taken.setdefault(name, clip) != clip:
-            faults.append(f"Test clips '{taken[name]}' and '{clip}' are both clip {name}. Remove one of them.")
-        elif length not in (None, len(labelled[name])):
-            faults.append(
-                f"Test clip '{clip}' of {benchmark.name} has {length} frames, but its labels in {path} are for "
-                f"{len(labelled[name])}. Copy or extract the clip again, with every frame once."
-            )
-        frames[clip] = labelled[name]
-    # Alone, these make a partial copy. Beside a fault they may be its cause, such as a clip that was renamed.
-    if faults and (spare := [name for name in labelled if name not in taken]):
-        faults.append(f"The labels of {', '.join(spare)} in {path} fit no test clip.")
-    refuse(faults)
-    return Labels(frames, path.name)
+@register("ped2")
+class Ped2(UCSD):
+    """UCSD Ped2: a walkway seen from the side (Mahadevan et al., CVPR 2010)."""
+
+    folder_names = ("ped2", "UCSDped2")
+    label_paths = ("ped2.mat", "Test/UCSDped2.m", "testing/UCSDped2.m", "../ped2.mat")
+    whole_clips = {"training": 16, "testing": 12}
+    train_frames = 2_550
+    test_lengths = (180, 180, 150, 180, 150, 180, 180, 180, 120, 150, 180, 180)
 
 
-def labelled_clips(benchmark: Benchmark, path: Path) -> dict[str, np.ndarray] | None:
-    """All that the labels cover. None for ranges that are not the whole benchmark's, whose lengths are unknown."""
-    if path.is_dir():
-        is_avenue = benchmark.name == "avenue"
-        labelled = label_files.read_avenue_masks(path) if is_avenue else label_files.read_frame_masks(path)
-        if not labelled:
-            raise UserError(f"{path} holds no label files. Copy them again.")
-        return labelled
-    clips = label_files.read_ranges(path)
-    if len(clips) != benchmark.test_clips:
-        return None
-    return _flags(path, clips, {f"{number:02}": length for number, length in enumerate(benchmark.test_lengths, 1)})
+@register("avenue")
+class Avenue(PublicBenchmark):
+    """CUHK Avenue: the entrance of a campus building (Lu et al., ICCV 2013)."""
+
+    folder_names = ("avenue", "CUHK Avenue")
+    label_paths = ("avenue.mat", "../avenue.mat", *AVENUE_MASKS)
+    whole_clips = {"training": 16, "testing": 21}
+    train_frames = 15_328
+    test_lengths = (
+        *(1439, 1211, 923, 947, 1007, 1283, 605, 36, 1175, 841, 472),
+        *(1271, 549, 507, 1001, 740, 426, 294, 248, 273, 76),
+    )
+    archives = (
+        Archive(
+            f"{_CUHK}/ground_truth_demo.zip",
+            "60fec1728ec8f73a58aad3aeb5729d70a805a47e0b8eb4bf91ab67ef06386d77",
+            "ground_truth_demo",
+        ),
+        Archive(
+            f"{_CUHK}/Avenue_Dataset.zip",
+            "fc9cb8432a11ca79c18aa180c72524011411b69d3b0ff27c8816e41c0de61531",
+            "Avenue Dataset",
+        ),
+    )
+
+    def read_all_labels(self, path: Path) -> dict[str, np.ndarray] | None:
+        return label_files.read_avenue_masks(path) if path.is_dir() else super().read_all_labels(path)
+
+    def _mask_files(self, place: Path) -> dict[str, Path]:
+        found = mask_files(place)
+        for folder in filter(None, [place, *(descend(place, relative) for relative in AVENUE_MASKS)]):
+            found |= label_files.avenue_mask_files(folder)
+        return found
 
 
-def _excerpt(benchmark: Benchmark, path: Path, lengths: Mapping[str, int | None]) -> dict[str, np.ndarray]:
-    """Some of a benchmark's clips, with a label file that covers just those."""
-    clips = label_files.read_ranges(path)
-    if not len(clips) == len(lengths) < benchmark.test_clips:
-        raise UserError(
-            f"{path} labels {len(clips)} clips, but there are {len(lengths)} test clips here, and a whole "
-            f"{benchmark.name} has {benchmark.test_clips}. Restore the dataset's own label file."
-        )
-    return _flags(path, clips, {name: lengths[name] for name in sorted(lengths, key=natural_order)})
+@register("sht")
+class ShanghaiTech(PublicBenchmark):
+    """ShanghaiTech Campus: 13 cameras (Luo et al., ICCV 2017)."""
+
+    label = "SHT"
+    folder_names = ("shanghaitech", "sht", "Shanghai", "ShanghaiTech Campus")
+    label_paths = ("testing/test_frame_mask", "test/test_frame_mask", "test_frame_mask")
+    whole_clips = {"training": 330, "testing": 107}
+    train_frames = 274_515
+    manual_steps = """ShanghaiTech has no address that a program can fetch. To get it:
+1. Download the ShanghaiTech Campus dataset from its authors' page, https://svip-lab.github.io.
+2. Unpack it so that {folder} holds training/videos, testing/frames and testing/test_frame_mask.
+3. Run `vadbench data check sht` with the same data root."""
+
+    def scene(self, clip: str) -> str:
+        return clip[:2]
+
+    def is_recognised(self) -> bool:
+        # Other datasets borrow its layout, but not its clip names.
+        path = self.label_path()
+        return path is not None and any(re.fullmatch(r"[0-9]{2}_[0-9]{4}", mask.stem) for mask in entries(path))
+
+    def read_all_labels(self, path: Path) -> dict[str, np.ndarray]:
+        return label_files.read_frame_masks(path)
 
 
-def _flags(path: Path, clips: list[label_files.Ranges], lengths: Mapping[str, int | None]) -> dict[str, np.ndarray]:
-    ranges = dict(zip(lengths, clips, strict=True))
-
-    def flags(name: str) -> np.ndarray:
-        length = lengths[name]
-        return np.zeros(0, bool) if length is None else flags_of(name, length, ranges[name], str(path))
-
-    return each_of({name: name for name in lengths}, flags)
+def _flags(path: Path, ranges: list[label_files.Ranges], lengths: Mapping[str, int]) -> dict[str, np.ndarray]:
+    abnormal = {name: each if lengths[name] else [] for name, each in zip(lengths, ranges, strict=True)}
+    return each_of({name: name for name in lengths}, lambda n: flags_of(n, lengths[n], abnormal[n], str(path)))

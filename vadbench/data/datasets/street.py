@@ -1,11 +1,13 @@
-"""The scenes of the `synthetic` dataset: a street with two lanes and a pavement, drawn from a seed."""
+"""Drawing the `synthetic` dataset: a street with two lanes and a pavement, from a seed."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
+
+from vadbench.data.labels import spans
 
 HEIGHT, WIDTH = 96, 128
 Event = Literal["fast_car", "runners", "wrong_way", "cart", "parked_cart"]
@@ -19,6 +21,18 @@ CAR_SPEED, WALKING_SPEED = (0.9, 1.2), (0.35, 0.6)
 PAINTS: tuple[Colour, ...] = ((150, 120, 95), (165, 170, 170), (90, 95, 150), (105, 135, 105))
 YELLOW = (40, 215, 240)
 _SUBPIXEL_BITS = 4
+
+TRAINING_LENGTHS = (80, 72, 88, 64, 80, 96, 72, 88)
+# Each clip's length, its event, and the frame at which that is in the middle of the picture. Events lie early as
+# often as late, so a frame's place in its clip says little.
+TEST_CLIPS: tuple[tuple[int, Event, int], ...] = (
+    (90, "fast_car", 30),
+    (80, "parked_cart", 42),
+    (84, "wrong_way", -4),
+    (88, "runners", 62),
+    (76, "cart", -60),
+    (96, "parked_cart", 50),
+)
 
 
 @dataclass(frozen=True)
@@ -52,22 +66,40 @@ class Mover:
         return [(-10, -7, 10, 7, self.colour), *stripes]
 
 
-def film(seed: int, length: int, event: tuple[Event, int] | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """BGR frames and their masks. `event` is what is abnormal, and the frame at which it is in the middle."""
+def write_dataset(folder: Path) -> None:
+    """In the layout of a user's own folder."""
+    for number, length in enumerate(TRAINING_LENGTHS, 1):
+        _write_clip(folder / "training" / f"{number:02}", number, length)
+    rows = ["clip,start,end"]
+    mask_folder = folder / "testing" / "test_pixel_mask"
+    mask_folder.mkdir(parents=True)
+    for number, (length, event, passing) in enumerate(TEST_CLIPS, 1):
+        name = f"{number:02}"
+        masks = _write_clip(folder / "testing" / name, 100 + number, length, (event, passing))
+        np.save(mask_folder / f"{name}.npy", masks)
+        rows += [f"{name},{start},{end}" for start, end in spans(masks.max(axis=(1, 2)) > 0)]
+    (folder / "labels.csv").write_text("\n".join(rows) + "\n", encoding="utf-8")
+
+
+def _write_clip(folder: Path, seed: int, length: int, event: tuple[Event, int] | None = None) -> np.ndarray:
+    """Returns the masks. `event` is what is abnormal, and the frame at which it is in the middle."""
+    folder.mkdir(parents=True)
     random = np.random.default_rng(seed)
     normal = _traffic(random, length)
     abnormal = _intruders(*event) if event else []
     background = _background()
     # Sensor noise is cut from one sheet: drawing it anew would take longer than all the rest.
     noise = random.integers(0, 3, (2 * HEIGHT, WIDTH, 3), np.uint8)
-    for index in range(length):
-        frame, mask = background.copy(), np.zeros((HEIGHT, WIDTH), np.uint8)
+    masks = np.zeros((length, HEIGHT, WIDTH), np.uint8)
+    for index, mask in enumerate(masks):
+        frame = background.copy()
         for mover in normal + abnormal:
             mover.draw(frame, index)
         for mover in abnormal:
             mover.draw(mask, index, as_mask=True)
         row = random.integers(HEIGHT)
-        yield cv2.add(frame, noise[row : row + HEIGHT]), mask
+        (folder / f"{index:03}.png").write_bytes(cv2.imencode(".png", cv2.add(frame, noise[row : row + HEIGHT]))[1])
+    return masks
 
 
 def _background() -> np.ndarray:

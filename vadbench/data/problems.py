@@ -1,4 +1,4 @@
-"""Gathering every fault of an input, so that one pass mends them all."""
+"""Gathering every problem of an input, so that one pass mends them all."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,32 +10,32 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 
-class Faults(UserError):
-    """Each argument is the message of one fault."""
+class Problems(UserError):
+    """Each argument is the message of one problem."""
 
     def __str__(self) -> str:
         return "\n- ".join(self.args if len(self.args) == 1 else [f"{len(self.args)} things to mend:", *self.args])
 
 
 @contextmanager
-def noting(faults: list[str]) -> Iterator[None]:
+def noting(problems: list[str]) -> Iterator[None]:
     try:
         yield
     except UserError as error:
-        faults += error.args
+        problems += error.args
 
 
-def refuse(faults: list[str]) -> None:
-    if faults:
-        raise Faults(*dict.fromkeys(faults))
+def refuse(problems: list[str]) -> None:
+    if problems:
+        raise Problems(*dict.fromkeys(problems))
 
 
 def each_of(items: Mapping[str, Item], work: Callable[[Item], Outcome]) -> dict[str, Outcome]:
-    """The outcome for each name, or the faults of all."""
+    """The outcome for each name, or the problems of all."""
     outcomes = {}
-    faults: list[str] = []
+    problems: list[str] = []
     for name, item in items.items():
-        with noting(faults):
+        with noting(problems):
             outcomes[name] = work(item)
-    refuse(faults)
+    refuse(problems)
     return outcomes
