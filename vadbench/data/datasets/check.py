@@ -79,8 +79,9 @@ def _check_split(reader: DatasetReader, split: Split, summary: DatasetSummary) -
         summary.notes.append(f"No video, and passed over: {listed(passed_over, MOST_NAMED)}.")
     lengths = [clip.length for clip in clips]
     if (partial := reader.is_partial(split, lengths)) and clips:
-        counts = f"{len(clips)} {split} clips of {reader.whole_clips.get(split, 'more')}, with {sum(lengths):,} frames"
-        summary.notes.append(f"A partial copy: {counts}. Results will be marked.")
+        frames = f" with {reader.train_frames:,} frames" if split == "training" and reader.train_frames else ""
+        whole = f"{reader.whole_clips.get(split, 'a copy')}{frames}"
+        summary.notes.append(f"A partial copy: {len(clips)} {split} clips of {whole}. Results will be marked.")
     sizes = sorted({f"{clip.size[1]}x{clip.size[0]}" for clip in clips})
     summary.splits[split] = SplitSummary(len(clips), sum(lengths), sizes, partial)
     return clips

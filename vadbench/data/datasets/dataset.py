@@ -9,7 +9,7 @@ from vadbench.data.datasets.locate import DatasetMissing, best_copy, locate, loc
 from vadbench.data.datasets.reader import Category, Content, DatasetReader
 from vadbench.data.labels import Labels, as_flags, hash_clips
 from vadbench.data.names import ClipNames
-from vadbench.data.problems import refuse
+from vadbench.data.problems import each_of, refuse
 from vadbench.data.video.clips import AbsentClip, Clip, open_clips
 from vadbench.data.video.search import name_passed_over
 from vadbench.errors import UserError
@@ -61,7 +61,8 @@ def read_all_labels(reader: DatasetReader) -> Labels | None:
         return None
     if not labelled:
         raise UserError(f"{path} holds no labels. Copy them again.")
-    return Labels({name: as_flags(values, f"{path}: clip '{name}'") for name, values in labelled.items()}, path.name)
+    frames = each_of({n: n for n in labelled}, lambda name: as_flags(labelled[name], f"{path}: clip '{name}'"))
+    return Labels(frames, path.name)
 
 
 def read_labels(reader: DatasetReader, clips: Sequence[Clip], absent: Mapping[str, int | None] | None = None) -> Labels:

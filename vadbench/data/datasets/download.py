@@ -114,13 +114,12 @@ class _Megabytes(ExitStack):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        self._name, self._bytes, self.total = name, 0, 0
+        self._name, self.total = name, 0
         self._advance: Callable[[int], None] | None = None
 
     def update(self, count: int) -> None:
         self._advance = self._advance or self.enter_context(progress(f"{self._name}, MB", self.total >> 20 or None))
-        self._advance((self._bytes + count >> 20) - (self._bytes >> 20))
-        self._bytes += count
+        self._advance(count >> 20)  # pooch counts whole chunks.
 
     def reset(self) -> None:
         self._advance = lambda count: None  # pooch now reports the whole size a second time.

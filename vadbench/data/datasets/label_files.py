@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from vadbench.data.arrays import read_cells, read_npy
-from vadbench.data.labels import as_flags
+from vadbench.data.arrays import read_cells
 from vadbench.data.memo import remembered
 from vadbench.data.names import entries
 from vadbench.data.problems import each_of, noting, refuse
@@ -51,12 +50,6 @@ def _read_ucsd_script(path: Path) -> list[Ranges]:
             raise UserError(f"{path}, line {number}: expected ranges such as [5:90, 140:200], found '{value:.60}'.")
         clips.append(_from_one([(int(item[0]), int(item[-1])) for item in items], f"{path}, line {number}"))
     return clips
-
-
-def read_frame_masks(folder: Path) -> dict[str, np.ndarray]:
-    """ShanghaiTech's `01_0014.npy`, a 0 or 1 for each frame."""
-    files = {path.stem: path for path in entries(folder) if path.suffix.lower() == ".npy"}
-    return each_of(files, lambda path: as_flags(read_npy(path), str(path)))
 
 
 def avenue_mask_files(folder: Path) -> dict[str, Path]:

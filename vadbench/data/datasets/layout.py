@@ -53,7 +53,7 @@ def find_clips(folder: Path, split: Split, *, by_name_alone: bool = False) -> tu
 
 def mask_files(place: Path) -> dict[str, Path]:
     """Each CLIP_gt and test_pixel_mask/CLIP.npy, by clip."""
-    found = {}
+    found: dict[str, Path] = {}
     splits = split_folders(place, "testing")
     for folder in [place, *splits, *(split / "frames" for split in splits)]:
         found |= {path.name[:-3]: path for path in entries(folder) if path.name.lower().endswith("_gt")}

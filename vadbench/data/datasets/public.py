@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from vadbench.data.arrays import read_npy
 from vadbench.data.datasets import label_files
 from vadbench.data.datasets.layout import SEARCH_DEPTH, Split, find_clips, folder_levels, mask_files
 from vadbench.data.datasets.reader import Archive, DatasetReader, names_for_folder
@@ -33,7 +34,6 @@ _CUHK = "http://www.cse.cuhk.edu.hk/leojia/projects/detectabnormal"
 class PublicBenchmark(DatasetReader):
     """Copies come in many layouts, so clips go by their numbers alone. Label files give ranges by clip number."""
 
-    train_frames: ClassVar[int]
     test_lengths: ClassVar[tuple[int, ...]]
 
     def clips(self, split: Split) -> list[Path]:
@@ -41,11 +41,6 @@ class PublicBenchmark(DatasetReader):
 
     def is_recognised(self) -> bool:
         return any(descend(self.folder, path) for path in self.label_paths if not path.startswith("../"))
-
-    def is_partial(self, split: Split, lengths: Sequence[int]) -> bool:
-        # Tools that extract frames differ by a frame or so at the end of a video.
-        is_short = split == "training" and sum(lengths) < self.train_frames - len(lengths)
-        return is_short or super().is_partial(split, lengths)
 
     def read_all_labels(self, path: Path) -> dict[str, np.ndarray] | None:
         ranges = label_files.read_ranges(path)
@@ -176,9 +171,10 @@ class ShanghaiTech(PublicBenchmark):
         return path is not None and any(re.fullmatch(r"[0-9]{2}_[0-9]{4}", mask.stem) for mask in entries(path))
 
     def read_all_labels(self, path: Path) -> dict[str, np.ndarray]:
-        return label_files.read_frame_masks(path)
+        return each_of({file.stem: file for file in entries(path) if file.suffix.lower() == ".npy"}, read_npy)
 
 
 def _flags(path: Path, ranges: list[label_files.Ranges], lengths: Mapping[str, int]) -> dict[str, np.ndarray]:
+    # A clip that could not be read has no frames for its ranges to fit.
     abnormal = {name: each if lengths[name] else [] for name, each in zip(lengths, ranges, strict=True)}
-    return each_of({name: name for name in lengths}, lambda n: flags_of(n, lengths[n], abnormal[n], str(path)))
+    return each_of({n: n for n in lengths}, lambda name: flags_of(name, lengths[name], abnormal[name], str(path)))

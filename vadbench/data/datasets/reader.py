@@ -40,6 +40,7 @@ class DatasetReader:
     # Relative to the folder, best first.
     label_paths: ClassVar[tuple[str, ...]] = (LABELS_FILE, *(f"{n}/{LABELS_FILE}" for n in SPLIT_FOLDERS["testing"]))
     whole_clips: ClassVar[Mapping[Split, int]] = {}  # A copy with another number of clips is marked as partial.
+    train_frames: ClassVar[int] = 0  # So is one with fewer training frames.
     archives: ClassVar[tuple[Archive, ...]] = ()
     manual_steps: ClassVar[str] = "This dataset has no download. Put a copy in {folder}."  # For lack of archives.
 
@@ -83,7 +84,9 @@ class DatasetReader:
         return {clip.name: found[clip.name] for clip in clips if clip.name in found}
 
     def is_partial(self, split: Split, lengths: Sequence[int]) -> bool:
-        return len(lengths) != self.whole_clips.get(split, len(lengths))
+        # Tools that extract frames differ by a frame or so at the end of a video.
+        is_short = split == "training" and sum(lengths) < self.train_frames - len(lengths)
+        return is_short or len(lengths) != self.whole_clips.get(split, len(lengths))
 
     def is_recognised(self) -> bool:
         """Whether its files show the folder to be this dataset, whatever it is called."""

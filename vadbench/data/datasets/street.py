@@ -98,7 +98,8 @@ def _write_clip(folder: Path, seed: int, length: int, event: tuple[Event, int] |
         for mover in abnormal:
             mover.draw(mask, index, as_mask=True)
         row = random.integers(HEIGHT)
-        (folder / f"{index:03}.png").write_bytes(cv2.imencode(".png", cv2.add(frame, noise[row : row + HEIGHT]))[1])
+        noisy = cv2.add(frame, noise[row : row + HEIGHT])
+        (folder / f"{index:03}.png").write_bytes(cv2.imencode(".png", noisy)[1].tobytes())
     return masks
 
 
