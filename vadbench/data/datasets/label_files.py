@@ -2,12 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from vadbench.data.arrays import read_cells
+from vadbench.data.arrays import read_cells, read_npy
+from vadbench.data.labels import flags_of
 from vadbench.data.memo import remembered
 from vadbench.data.names import entries
 from vadbench.data.problems import each_of, noting, refuse
@@ -50,6 +51,17 @@ def _read_ucsd_script(path: Path) -> list[Ranges]:
             raise UserError(f"{path}, line {number}: expected ranges such as [5:90, 140:200], found '{value:.60}'.")
         clips.append(_from_one([(int(item[0]), int(item[-1])) for item in items], f"{path}, line {number}"))
     return clips
+
+
+def range_flags(path: Path, ranges: list[Ranges], lengths: Mapping[str, int]) -> dict[str, np.ndarray]:
+    # A clip that could not be read has no frames for its ranges to fit.
+    abnormal = {name: each if lengths[name] else [] for name, each in zip(lengths, ranges, strict=True)}
+    return each_of({n: n for n in lengths}, lambda name: flags_of(name, lengths[name], abnormal[name], str(path)))
+
+
+def read_frame_masks(folder: Path) -> dict[str, np.ndarray]:
+    """ShanghaiTech's `01_0014.npy`, a 0 or 1 for each frame."""
+    return each_of({path.stem: path for path in entries(folder) if path.suffix.lower() == ".npy"}, read_npy)
 
 
 def avenue_mask_files(folder: Path) -> dict[str, Path]:

@@ -1,25 +1,21 @@
-"""The readers of the four public benchmarks."""
+"""The readers of the four public benchmarks. `compare` loads them, so NumPy is imported late."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
-from vadbench.data.arrays import read_npy
-from vadbench.data.datasets import label_files
 from vadbench.data.datasets.layout import SEARCH_DEPTH, Split, find_clips, folder_levels, mask_files
 from vadbench.data.datasets.reader import Archive, DatasetReader, names_for_folder
-from vadbench.data.labels import flags_of
 from vadbench.data.names import clip_key, descend, entries, natural_order
-from vadbench.data.problems import each_of
 from vadbench.errors import UserError
 from vadbench.registry.catalog import register
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from vadbench.data.video.clips import Clip
 
 UCSD_FOLDER = "UCSD_Anomaly_Dataset.v1p2"
@@ -43,20 +39,24 @@ class PublicBenchmark(DatasetReader):
         return any(descend(self.folder, path) for path in self.label_paths if not path.startswith("../"))
 
     def read_all_labels(self, path: Path) -> dict[str, np.ndarray] | None:
-        ranges = label_files.read_ranges(path)
+        from vadbench.data.datasets.label_files import range_flags, read_ranges
+
+        ranges = read_ranges(path)
         lengths = {f"{number:02}": length for number, length in enumerate(self.test_lengths, 1)}
-        return _flags(path, ranges, lengths) if len(ranges) == len(lengths) else None
+        return range_flags(path, ranges, lengths) if len(ranges) == len(lengths) else None
 
     def read_labels(self, path: Path, clips: Sequence[Clip]) -> dict[str, np.ndarray]:
         """Of an excerpt, with a label file that covers just its clips."""
-        ranges, whole = label_files.read_ranges(path), self.whole_clips["testing"]
+        from vadbench.data.datasets.label_files import range_flags, read_ranges
+
+        ranges, whole = read_ranges(path), self.whole_clips["testing"]
         if not len(ranges) == len(clips) < whole:
             raise UserError(
                 f"{path} labels {len(ranges)} clips, but there are {len(clips)} test clips here, and a whole "
                 f"{self.name} has {whole}. Restore the dataset's own label file."
             )
         in_order = sorted(clips, key=lambda clip: natural_order(clip.name))
-        return _flags(path, ranges, {clip.name: clip.length for clip in in_order})
+        return range_flags(path, ranges, {clip.name: clip.length for clip in in_order})
 
     def mask_paths(self, clips: Sequence[Clip], folder: Path | None) -> dict[str, Path]:
         found: dict[str, Path] = {}
@@ -139,12 +139,16 @@ class Avenue(PublicBenchmark):
     )
 
     def read_all_labels(self, path: Path) -> dict[str, np.ndarray] | None:
-        return label_files.read_avenue_masks(path) if path.is_dir() else super().read_all_labels(path)
+        from vadbench.data.datasets.label_files import read_avenue_masks
+
+        return read_avenue_masks(path) if path.is_dir() else super().read_all_labels(path)
 
     def _mask_files(self, place: Path) -> dict[str, Path]:
+        from vadbench.data.datasets.label_files import avenue_mask_files
+
         found = mask_files(place)
         for folder in filter(None, [place, *(descend(place, relative) for relative in AVENUE_MASKS)]):
-            found |= label_files.avenue_mask_files(folder)
+            found |= avenue_mask_files(folder)
         return found
 
 
@@ -171,10 +175,6 @@ class ShanghaiTech(PublicBenchmark):
         return path is not None and any(re.fullmatch(r"[0-9]{2}_[0-9]{4}", mask.stem) for mask in entries(path))
 
     def read_all_labels(self, path: Path) -> dict[str, np.ndarray]:
-        return each_of({file.stem: file for file in entries(path) if file.suffix.lower() == ".npy"}, read_npy)
+        from vadbench.data.datasets.label_files import read_frame_masks
 
-
-def _flags(path: Path, ranges: list[label_files.Ranges], lengths: Mapping[str, int]) -> dict[str, np.ndarray]:
-    # A clip that could not be read has no frames for its ranges to fit.
-    abnormal = {name: each if lengths[name] else [] for name, each in zip(lengths, ranges, strict=True)}
-    return each_of({n: n for n in lengths}, lambda name: flags_of(name, lengths[name], abnormal[name], str(path)))
+        return read_frame_masks(path)

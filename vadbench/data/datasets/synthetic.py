@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from vadbench.data.datasets.folders import building
 from vadbench.data.datasets.layout import LABELS_FILE
 from vadbench.data.datasets.reader import DatasetReader
 from vadbench.errors import UserError
@@ -20,7 +19,8 @@ class Synthetic(DatasetReader):
 
     @classmethod
     def generate(cls, folder: Path | None = None) -> Path:
-        from vadbench.data.datasets import street  # OpenCV is slow to import.
+        from vadbench.data.datasets import street  # OpenCV and filelock are slow to import.
+        from vadbench.data.datasets.folders import building
 
         # Other drawing code gets another folder in the cache.
         folder = folder or cache_folder() / f"synthetic-{file_hash(Path(street.__file__))}"
