@@ -64,6 +64,7 @@ class Record(Stored):
     native: Native
     metrics: dict[Protocol, Metrics]
     pixel: PixelMetrics | None = None
+    other_metrics: dict[str, float] = {}  # From the evaluators of plugins.
     clips: list[ClipLabels]
     label_source: str
     labels_hash: str
