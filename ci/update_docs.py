@@ -8,12 +8,12 @@ from pathlib import Path
 from vadbench.errors import unknown
 from vadbench.files import write_text
 from vadbench.registry.schema import PROTOCOLS
-from vadbench.reports.entries import Controls, Entry, gather
+from vadbench.reports.entries import BenchmarkEntry, Controls, gather
 from vadbench.reports.formats import markdown
-from vadbench.reports.sources import Result, shipped_results
-from vadbench.reports.tables.catalog import BUILDERS, Catalog
-from vadbench.reports.tables.grid import Grid, control_lines, in_place, make_lines
-from vadbench.reports.tables.model import Table
+from vadbench.reports.sources import StoredResult, shipped_results
+from vadbench.reports.tables.builder import TableBuilder, control_lines, in_place, make_lines
+from vadbench.reports.tables.named import BUILDERS, NamedTables
+from vadbench.reports.tables.table import ResultTable
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "docs" / "methods" / "flow_bank.md")
@@ -21,7 +21,7 @@ BLOCK = re.compile(r"(<!-- results:(\w+) -->).*?(<!-- /results -->)", re.DOTALL)
 HEADLINE_METHODS = ("flow_bank", "blur_memory", "grid_inpaint", "frame_pred", "mnad_pred", "memae")
 
 
-def _headline(entries: Sequence[Entry], controls: Controls) -> list[Table]:
+def _headline(entries: Sequence[BenchmarkEntry], controls: Controls) -> list[ResultTable]:
     """The main methods, without the intervals and seeds that docs/results.md gives."""
     chosen = [
         entry
@@ -33,7 +33,7 @@ def _headline(entries: Sequence[Entry], controls: Controls) -> list[Table]:
     ]
     lines = sorted(make_lines(in_place(chosen)), key=lambda line: HEADLINE_METHODS.index(line.method))
     lines += control_lines((entry.condition for entry in chosen), controls)
-    tables = Grid("headline", lines, controls).by_protocol("Main methods", PROTOCOLS)
+    tables = TableBuilder("headline", lines, controls).by_protocol("Main methods", PROTOCOLS)
     return [
         replace(
             table,
@@ -47,10 +47,10 @@ def _headline(entries: Sequence[Entry], controls: Controls) -> list[Table]:
     ]
 
 
-def updated(text: str, results: Sequence[Result]) -> str:
+def updated(text: str, results: Sequence[StoredResult]) -> str:
     """The page with every block filled afresh."""
     entries = gather(results)
-    catalog = Catalog(entries, Controls(entries), PROTOCOLS)
+    catalog = NamedTables(entries, Controls(entries), PROTOCOLS)
     builders = {f"table{name}" if name.isdigit() else name: build for name, build in BUILDERS.items()}
     builders["headline"] = lambda catalog: _headline(catalog.entries, catalog.controls)
 

@@ -16,7 +16,7 @@ from tests.support.records import make_clips, make_control, make_result
 from vadbench import UserError, compare, reports
 from vadbench.benchmarks.records import PixelMetrics
 from vadbench.registry.schema import Native
-from vadbench.reports.tables.model import Cell, ranked
+from vadbench.reports.tables.table import Cell, ranked
 
 
 def measured(*arguments, **options):

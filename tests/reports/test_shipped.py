@@ -8,19 +8,19 @@ from tests.support.records import make_control, make_result
 from vadbench import UserError, compare
 from vadbench.benchmarks.evaluation.metrics import measure
 from vadbench.data.labels import Labels
-from vadbench.reports.scores import Scores
+from vadbench.reports.scores import StoredScores
 from vadbench.reports.sources import shipped_results
 
 
 def recomputed(result):
-    scores = Scores(result)
+    scores = StoredScores(result)
     return {protocol: measure(*scores.under(protocol), draws=0).auc for protocol in result.record.metrics}
 
 
 @pytest.mark.parametrize("result", shipped_results(), ids=lambda result: result.folder.name)
 def test_shipped_aucs_follow_from_the_shipped_scores(result):
     assert recomputed(result) == pytest.approx(result.record.auc, abs=1e-6)
-    assert Labels(Scores(result).labels, "").labels_hash == result.record.labels_hash
+    assert Labels(StoredScores(result).labels, "").labels_hash == result.record.labels_hash
 
 
 @pytest.mark.parametrize("page", update_docs.PAGES, ids=lambda page: page.name)

@@ -10,17 +10,17 @@ from vadbench.errors import UserError, unknown
 from vadbench.files import write_text
 from vadbench.progress import log
 from vadbench.registry.schema import PROTOCOLS, Protocol
-from vadbench.reports.entries import Controls, Entry, experiment_of, gather, grouped
+from vadbench.reports.entries import BenchmarkEntry, Controls, experiment_of, gather, grouped
 from vadbench.reports.formats import latex, terminal
-from vadbench.reports.sources import Result, named_results, results_under, shipped_results
-from vadbench.reports.tables.catalog import BUILDERS, Catalog
-from vadbench.reports.tables.model import Fact, Table
+from vadbench.reports.sources import StoredResult, named_results, results_under, shipped_results
+from vadbench.reports.tables.named import BUILDERS, NamedTables
 from vadbench.reports.tables.paired import paired_tables
+from vadbench.reports.tables.table import Fact, ResultTable
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from vadbench.reports.figures.model import Figure
+    from vadbench.reports.figures.figure import ReportFigure
 
 DEFAULT_RUNS = Path("runs")
 SUFFIXES = {".txt": "terminal", ".md": "md", ".tex": "latex", ".csv": "csv", ".html": "html", ".htm": "html"}
@@ -34,8 +34,8 @@ PROTOCOL_MEANINGS = {
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    tables: Sequence[Table]
-    entries: Sequence[Entry]
+    tables: Sequence[ResultTable]
+    entries: Sequence[BenchmarkEntry]
     controls: Controls
     protocol: Protocol | None = None
 
@@ -43,7 +43,7 @@ class Comparison:
         return self.render()
 
     @cached_property
-    def figures(self) -> "list[Figure]":
+    def figures(self) -> "list[ReportFigure]":
         from vadbench.reports.figures.selection import comparison_figures
 
         return comparison_figures(self.entries, self.controls, self.tables, self.protocol)
@@ -86,7 +86,7 @@ class Comparison:
 
     def save_figures(self, folder: str | Path) -> list[Path]:
         """Write each figure as PDF and PNG."""
-        from vadbench.reports.figures.files import save_figures
+        from vadbench.reports.formats.figure_files import save_figures
 
         if not self.figures:
             raise UserError("There is no measured result to draw. Make one with `vadbench run`.")
@@ -130,12 +130,12 @@ def compare(
     left_out = [f"A result is left out. {reason}" for reason in dict.fromkeys([*unread, *_unlike_repeats(own)])]
     for remark in left_out:
         log.warning("%s", remark)
-    ours: list[Result] = [] if shipped is False else shipped_results()
+    ours: list[StoredResult] = [] if shipped is False else shipped_results()
     everything = gather([*own, *ours])
     entries = gather(own) if paths and not shipped else everything
     controls = Controls(entries, spare=everything)
 
-    catalog = Catalog(entries, controls, protocols)
+    catalog = NamedTables(entries, controls, protocols)
     tables = [built for key in ([name] if name else BUILDERS) for built in BUILDERS[key](catalog)]
     if paths and name is None:
         tables = [each for each in tables if any(column.kind == "measured" for column in each.columns)]
@@ -148,7 +148,7 @@ def compare(
     return Comparison(tables, entries, controls, protocols[0] if protocol else None)
 
 
-def _unlike_repeats(results: Sequence[Result]) -> Iterator[str]:
+def _unlike_repeats(results: Sequence[StoredResult]) -> Iterator[str]:
     """A seed counts once, which hides something only if its repeat came out otherwise."""
     for first, *repeats in grouped(results, lambda each: (experiment_of(each), each.record.seed)).values():
         for repeat in (each for each in repeats if each.record.auc != first.record.auc):

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from vadbench.benchmarks.records import Record
 from vadbench.files import digest
 from vadbench.registry.schema import PROFILES, Protocol
-from vadbench.reports.sources import EXTERNAL, Result
+from vadbench.reports.sources import EXTERNAL, StoredResult
 
 DATASET_NAMES = {"ped2": "Ped2", "ped1": "Ped1", "avenue": "Avenue", "sht": "SHT"}
 
@@ -102,10 +102,10 @@ def _code(record: Record) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class BenchmarkEntry:
     """One experiment: its results, one for each seed, lowest seed first."""
 
-    results: list[Result]
+    results: list[StoredResult]
 
     @property
     def record(self) -> Record:
@@ -173,28 +173,28 @@ def with_details(label: str, settings: str, shots: int) -> str:
     return ", ".join(filter(None, [label, settings, f"{shots}-shot" if shots else ""]))
 
 
-def experiment_of(result: Result) -> Hashable:
+def experiment_of(result: StoredResult) -> Hashable:
     """Equal for the seeds of one row."""
     record = result.record
     return record.method, _settings(record), record.shots, _variant(record), _condition(record)
 
 
-def gather(results: Iterable[Result]) -> list[Entry]:
+def gather(results: Iterable[StoredResult]) -> list[BenchmarkEntry]:
     """Group seeds. A result that is found twice counts once, as the copy that came first."""
     entries = []
     for alike in grouped(results, experiment_of).values():
         by_seed = grouped(alike, lambda result: result.record.seed)
-        entries.append(Entry([by_seed[seed][0] for seed in sorted(by_seed)]))
+        entries.append(BenchmarkEntry([by_seed[seed][0] for seed in sorted(by_seed)]))
     return entries
 
 
 class Controls:
     """The controls at hand. They learn nothing, so one counts for every profile on the same labels and clips."""
 
-    def __init__(self, entries: Iterable[Entry], spare: Iterable[Entry] = ()) -> None:
+    def __init__(self, entries: Iterable[BenchmarkEntry], spare: Iterable[BenchmarkEntry] = ()) -> None:
         """A spare control is used where the entries have none of its name."""
 
-        def name(entry: Entry) -> Hashable:
+        def name(entry: BenchmarkEntry) -> Hashable:
             return entry.record.method, entry.condition.test_set
 
         controls = [entry for entry in entries if entry.is_control]
@@ -202,8 +202,8 @@ class Controls:
         controls += [entry for entry in spare if entry.is_control and name(entry) not in taken]
         self._by_test_set = grouped(controls, lambda entry: entry.condition.test_set)
 
-    def on(self, condition: Condition) -> list[Entry]:
-        def distance(entry: Entry) -> tuple[bool, bool, int]:
+    def on(self, condition: Condition) -> list[BenchmarkEntry]:
+        def distance(entry: BenchmarkEntry) -> tuple[bool, bool, int]:
             profile = entry.condition.profile
             return profile != condition.profile, entry.is_transfer, position(profile, PROFILES)
 

@@ -9,15 +9,15 @@ import numpy as np
 from vadbench.errors import UserError
 from vadbench.files import write_text
 from vadbench.registry.schema import PROTOCOLS
-from vadbench.reports.entries import Controls, Entry, gather
+from vadbench.reports.entries import BenchmarkEntry, Controls, gather
 from vadbench.reports.figures import charts, galleries
-from vadbench.reports.figures.model import Chart, Figure, Plot
+from vadbench.reports.figures.figure import Chart, Plot, ReportFigure
 from vadbench.reports.formats import html
-from vadbench.reports.scores import Scores
+from vadbench.reports.scores import StoredScores
 from vadbench.reports.sources import file_inside, named_results, shipped_results
-from vadbench.reports.tables.catalog import Catalog
-from vadbench.reports.tables.grid import Grid, control_lines, in_place, make_lines
-from vadbench.reports.tables.model import Cell, Column, Row, Table
+from vadbench.reports.tables.builder import TableBuilder, control_lines, in_place, make_lines
+from vadbench.reports.tables.named import NamedTables
+from vadbench.reports.tables.table import Cell, Column, ResultTable, Row
 
 REPORT_FILE = "report.html"
 TRAINING_LOG = "training.csv"
@@ -36,9 +36,9 @@ def write_run_report(run_dir: Path) -> Path:
     methods = make_lines(in_place(entry for entry in entries if not entry.is_control))
     lines = [*methods, *control_lines((entry.condition for entry in entries), controls)]
     tables = [
-        *Grid("run", lines, controls).by_protocol("This run", PROTOCOLS),
+        *TableBuilder("run", lines, controls).by_protocol("This run", PROTOCOLS),
         _other_metrics(entries),
-        *Catalog(entries, controls, PROTOCOLS).pixel(),
+        *NamedTables(entries, controls, PROTOCOLS).pixel(),
     ]
     figures = [*(figure for entry in entries for figure in _figures(entry, unread)), *_training_chart(run_dir)]
     record = entries[0].record
@@ -61,7 +61,7 @@ def write_run_report(run_dir: Path) -> Path:
     return path
 
 
-def _other_metrics(entries: Sequence[Entry]) -> Table:
+def _other_metrics(entries: Sequence[BenchmarkEntry]) -> ResultTable:
     rows, remarks = [], []
     for entry in entries:
         for protocol, metrics in entry.record.metrics.items():
@@ -70,16 +70,16 @@ def _other_metrics(entries: Sequence[Entry]) -> Table:
         if left_out := max(metrics.macro_left_out for metrics in entry.record.metrics.values()):
             remarks.append(f"{_where(entry)}: the mean leaves out up to {left_out} clips that hold one class.")
     columns = [Column("", heading, metric=name) for name, heading in METRICS.items()]
-    return Table("metrics", "Other metrics (%)", columns, rows, remarks, corner="Protocol")
+    return ResultTable("metrics", "Other metrics (%)", columns, rows, remarks, corner="Protocol")
 
 
-def _where(entry: Entry) -> str:
+def _where(entry: BenchmarkEntry) -> str:
     return entry.condition.name + (f", {entry.record.shots}-shot" if entry.record.shots else "")
 
 
-def _figures(entry: Entry, unread: list[str]) -> Iterator[Figure]:
+def _figures(entry: BenchmarkEntry, unread: list[str]) -> Iterator[ReportFigure]:
     try:
-        where, scores = _where(entry), Scores(entry.results[0])
+        where, scores = _where(entry), StoredScores(entry.results[0])
     except UserError as error:
         unread.append(str(error))
         return

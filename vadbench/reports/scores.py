@@ -8,11 +8,11 @@ from vadbench.data.names import clip_key
 from vadbench.data.scorefile import read_own_scores
 from vadbench.errors import UserError
 from vadbench.registry.schema import Protocol
-from vadbench.reports.sources import Result
+from vadbench.reports.sources import StoredResult
 
 
-class Scores:
-    def __init__(self, result: Result) -> None:
+class StoredScores:
+    def __init__(self, result: StoredResult) -> None:
         self.record = record = result.record
         self.columns = read_own_scores(result.scores_path)
         found = {clip: len(columns["score"]) for clip, columns in self.columns.items()}
@@ -21,14 +21,14 @@ class Scores:
         self.labels = label_arrays(record.clips)
 
     def under(self, protocol: Protocol) -> tuple[PerClip, PerClip]:
-        """Scores and labels of the frames that the protocol counts."""
+        """StoredScores and labels of the frames that the protocol counts."""
         return self._apply(protocol, self.labels)
 
     def frames(self, protocol: Protocol) -> PerClip:
         """The numbers of those frames."""
         return self._apply(protocol, {clip: np.arange(len(labels)) for clip, labels in self.labels.items()})[1]
 
-    def twins(self, other: "Scores") -> dict[str, str]:
+    def twins(self, other: "StoredScores") -> dict[str, str]:
         """The other's name for each clip: copies of one dataset name their clips differently."""
         twins = dict(zip(sorted(self.labels, key=clip_key), sorted(other.labels, key=clip_key), strict=False))
         same = all(np.array_equal(self.labels[clip], other.labels[twin]) for clip, twin in twins.items())
@@ -36,7 +36,7 @@ class Scores:
             raise UserError("The two runs differ in their labels or clips.")
         return twins
 
-    def paired(self, other: "Scores", protocol: Protocol) -> tuple[PerClip, PerClip, PerClip]:
+    def paired(self, other: "StoredScores", protocol: Protocol) -> tuple[PerClip, PerClip, PerClip]:
         """These scores, the other's and the labels, on the frames that both count."""
         (scores, labels), frames = self.under(protocol), self.frames(protocol)
         others, other_frames = other.under(protocol)[0], other.frames(protocol)

@@ -16,7 +16,7 @@ EXTERNAL = "external"
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class StoredResult:
     record: Record
     folder: Path
     shipped: bool = False
@@ -38,7 +38,7 @@ def file_inside(folder: Path, *names: str) -> Path | None:
         return None
 
 
-def results_under(root: Path, *, shipped: bool = False, unread: list[str] | None = None) -> Iterator[Result]:
+def results_under(root: Path, *, shipped: bool = False, unread: list[str] | None = None) -> Iterator[StoredResult]:
     """A record that cannot be read is an error, or with `unread`, a message added to that list."""
     seen = set()
     # Users gather runs by linking to them, so links are followed, each folder once.
@@ -52,7 +52,7 @@ def results_under(root: Path, *, shipped: bool = False, unread: list[str] | None
             try:
                 if path is None:
                     raise UserError(f"{folder / RECORD_FILE} is not a file of its own folder. Copy the file there.")
-                yield Result(read_stored(Record, path), folder, shipped)
+                yield StoredResult(read_stored(Record, path), folder, shipped)
             except (UserError, OSError) as error:
                 if unread is None:
                     raise
@@ -62,11 +62,11 @@ def results_under(root: Path, *, shipped: bool = False, unread: list[str] | None
         seen.add(real)
 
 
-def shipped_results() -> list[Result]:
+def shipped_results() -> list[StoredResult]:
     return list(results_under(SHIPPED, shipped=True))
 
 
-def named_results(paths: Iterable[str | Path], unread: list[str] | None = None) -> list[Result]:
+def named_results(paths: Iterable[str | Path], unread: list[str] | None = None) -> list[StoredResult]:
     """The results at or below each path. A path with none is a mistake."""
     results = []
     for path in map(Path, paths):

@@ -1,1 +1,1 @@
-"""The figure model, the figures that are built on it, and their files."""
+"""What a figure holds, and the figures of a comparison or a run."""

@@ -7,15 +7,15 @@ import numpy as np
 
 from vadbench.benchmarks.evaluation.metrics import roc_curve
 from vadbench.registry.schema import Protocol
-from vadbench.reports.figures.model import Chart, Curve, Plot
-from vadbench.reports.scores import Scores
-from vadbench.reports.tables.model import BELOW_CONTROLS, Table
+from vadbench.reports.figures.figure import Chart, Curve, Plot
+from vadbench.reports.scores import StoredScores
+from vadbench.reports.tables.table import BELOW_CONTROLS, ResultTable
 
 MAX_POINTS = 240
 POINTS_PER_SWEEP_PLOT = 7
 
 # What the legend calls it, its scores, and the protocol to show them under.
-Trace = tuple[str, Scores, Protocol]
+Trace = tuple[str, StoredScores, Protocol]
 
 
 def roc_chart(where: str, caption: str, traces: Sequence[Trace]) -> Chart:
@@ -79,7 +79,7 @@ def thinned(x: np.ndarray, y: np.ndarray) -> Curve:
     return Curve(x[kept].tolist(), y[kept].tolist())
 
 
-def sweep_charts(table: Table) -> Iterator[Chart]:
+def sweep_charts(table: ResultTable) -> Iterator[Chart]:
     """Under the protocol that the table shows first."""
     protocol = table.columns[0].protocol
     for group, rows in table.row_groups():

@@ -8,10 +8,10 @@ from PIL import Image, ImageDraw, ImageFilter
 from vadbench.benchmarks.records import PICTURES_FOLDER, Picture
 from vadbench.data.names import clip_key
 from vadbench.progress import log
-from vadbench.reports.entries import Entry
-from vadbench.reports.figures.model import Gallery, Strip
+from vadbench.reports.entries import BenchmarkEntry
+from vadbench.reports.figures.figure import Gallery, Strip
 from vadbench.reports.sources import file_inside
-from vadbench.reports.tables.catalog import LOSS_MODEL
+from vadbench.reports.tables.named import LOSS_MODEL
 
 THUMBNAIL = 240
 MAX_PIXELS = 4096 * 4096
@@ -28,7 +28,7 @@ CAPTIONS = {
 MISTAKES = {"miss": "miss", "false_alarm": "false alarm"}
 
 
-def read_panel(entry: Entry, picture: Picture, panel: str) -> Image.Image | None:
+def read_panel(entry: BenchmarkEntry, picture: Picture, panel: str) -> Image.Image | None:
     """A small copy, decoded here so that nothing but pixels reaches a page."""
     name = picture.panels.get(panel)
     path = file_inside(entry.results[0].folder, PICTURES_FOLDER, name) if name else None
@@ -45,7 +45,7 @@ def read_panel(entry: Entry, picture: Picture, panel: str) -> Image.Image | None
         return None
 
 
-def _panels(entry: Entry, picture: Picture, names: Iterable[str]) -> list[tuple[str, Image.Image]]:
+def _panels(entry: BenchmarkEntry, picture: Picture, names: Iterable[str]) -> list[tuple[str, Image.Image]]:
     return [(CAPTIONS[name], image) for name in names if (image := read_panel(entry, picture, name))]
 
 
@@ -53,12 +53,12 @@ def _at(picture: Picture) -> str:
     return f"clip {picture.clip}, frame {picture.frame}"
 
 
-def _samples(entry: Entry, needed: str = "frame") -> list[Picture]:
+def _samples(entry: BenchmarkEntry, needed: str = "frame") -> list[Picture]:
     samples = [each for each in entry.record.pictures if each.reason == "sample" and needed in each.panels]
     return samples[:MAX_FRAMES]
 
 
-def _same_frame(entry: Entry, picture: Picture, panel: str) -> Image.Image | None:
+def _same_frame(entry: BenchmarkEntry, picture: Picture, panel: str) -> Image.Image | None:
     """The entry's panel of the frame that another entry's picture shows."""
     for own in _samples(entry, panel):
         if (clip_key(own.clip), own.frame) == (clip_key(picture.clip), picture.frame):
@@ -71,7 +71,7 @@ def _gallery(name: str, title: str, where: str, caption: str, strips: Iterable[S
         yield Gallery(f"{name} {where}", f"{title}: {where}", caption, filled)
 
 
-def stages(where: str, entries: Sequence[Entry], frames: int) -> Iterator[Gallery]:
+def stages(where: str, entries: Sequence[BenchmarkEntry], frames: int) -> Iterator[Gallery]:
     strips = (
         Strip(f"{entry.caption}: {_at(picture)}", _panels(entry, picture, CAPTIONS))
         for entry in entries
@@ -81,8 +81,8 @@ def stages(where: str, entries: Sequence[Entry], frames: int) -> Iterator[Galler
     return _gallery("stages", "Inputs, outputs and errors", where, caption, strips)
 
 
-def mistakes(where: str, entries: Sequence[Entry], each: int) -> Iterator[Gallery]:
-    def strip(entry: Entry, reason: str) -> list[tuple[str, Image.Image]]:
+def mistakes(where: str, entries: Sequence[BenchmarkEntry], each: int) -> Iterator[Gallery]:
+    def strip(entry: BenchmarkEntry, reason: str) -> list[tuple[str, Image.Image]]:
         pictures = [picture for picture in entry.record.pictures if picture.reason == reason][:each]
         return [
             (f"{MISTAKES[reason]}: {_at(picture)}" if index == 0 else caption, image)
@@ -100,7 +100,7 @@ def mistakes(where: str, entries: Sequence[Entry], each: int) -> Iterator[Galler
     return _gallery("mistakes", "Worst misses and false alarms", where, caption, strips)
 
 
-def error_crops(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
+def error_crops(where: str, entries: Sequence[BenchmarkEntry]) -> Iterator[Gallery]:
     """One region of one frame, in the error map of every method that has one."""
     leader = next((entry for entry in entries if _samples(entry, "error")), None)
     if leader is None:
@@ -134,7 +134,7 @@ def _busiest_box(maps: Sequence[Image.Image]) -> tuple[int, int, int, int]:
     return left, top, left + across, top + down
 
 
-def motion_loss(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
+def motion_loss(where: str, entries: Sequence[BenchmarkEntry]) -> Iterator[Gallery]:
     pairs = [
         (full, without)
         for full in entries

@@ -7,11 +7,11 @@ from itertools import islice
 from vadbench.errors import UserError
 from vadbench.progress import log
 from vadbench.registry.schema import Protocol
-from vadbench.reports.entries import Condition, Controls, Entry, condition_names, grouped
+from vadbench.reports.entries import BenchmarkEntry, Condition, Controls, condition_names, grouped
 from vadbench.reports.figures import charts, galleries
-from vadbench.reports.figures.model import Figure
-from vadbench.reports.scores import Scores
-from vadbench.reports.tables.model import Table
+from vadbench.reports.figures.figure import ReportFigure
+from vadbench.reports.scores import StoredScores
+from vadbench.reports.tables.table import ResultTable
 
 MAX_CONDITIONS = 6
 MAX_SWEEPS = 12
@@ -24,8 +24,8 @@ PICTURED_METHODS = 72  # Over all conditions.
 
 
 def comparison_figures(
-    entries: Sequence[Entry], controls: Controls, tables: Sequence[Table], protocol: Protocol | None
-) -> list[Figure]:
+    entries: Sequence[BenchmarkEntry], controls: Controls, tables: Sequence[ResultTable], protocol: Protocol | None
+) -> list[ReportFigure]:
     by_condition = grouped(entries, lambda entry: entry.condition)
     names = condition_names(by_condition)
     # The user's own runs come before ours.
@@ -33,7 +33,7 @@ def comparison_figures(
     if len(shown) < len(names):
         log.warning("Figures cover %d of %d table columns. Name runs to see the others.", len(shown), len(names))
     share = min(1, PICTURED_METHODS / max(1, sum(len(_pictured(by_condition[each])) for each in shown)))
-    figures: list[Figure] = []
+    figures: list[ReportFigure] = []
     for condition in shown:
         members = by_condition[condition]
         shown_under = protocol or members[0].record.headline
@@ -44,21 +44,21 @@ def comparison_figures(
     return [*figures, *islice(sweeps, MAX_SWEEPS)]
 
 
-def _traces(entries: Sequence[Entry], protocol: Protocol) -> list[charts.Trace]:
+def _traces(entries: Sequence[BenchmarkEntry], protocol: Protocol) -> list[charts.Trace]:
     traces = []
     for entry in entries:
         seed = f", seed {entry.record.seed}" if len(entry.results) > 1 else ""
         try:
             if protocol in entry.record.metrics:
-                traces.append((entry.caption + seed, Scores(entry.results[0]), protocol))
+                traces.append((entry.caption + seed, StoredScores(entry.results[0]), protocol))
         except UserError as error:
             log.warning("A result is left out of the curves. %s", error)
     return traces
 
 
 def _curves(
-    where: str, condition: Condition, members: Sequence[Entry], controls: Controls, protocol: Protocol
-) -> Iterator[Figure]:
+    where: str, condition: Condition, members: Sequence[BenchmarkEntry], controls: Controls, protocol: Protocol
+) -> Iterator[ReportFigure]:
     methods = [entry for entry in members if not entry.is_control]
     best_controls = sorted(controls.on(condition), key=lambda entry: -(entry.auc(protocol) or 0))[:ROC_CONTROLS]
     method_traces, control_traces = _traces(methods[:ROC_METHODS], protocol), _traces(best_controls, protocol)
@@ -71,11 +71,11 @@ def _curves(
     yield charts.score_chart(where, (method_traces or control_traces)[:SCORE_METHODS], SCORE_CLIPS)
 
 
-def _pictured(entries: Sequence[Entry]) -> list[Entry]:
+def _pictured(entries: Sequence[BenchmarkEntry]) -> list[BenchmarkEntry]:
     return [entry for entry in entries if entry.record.pictures]
 
 
-def _pictures(where: str, members: Sequence[Entry], limit: int) -> Iterator[Figure]:
+def _pictures(where: str, members: Sequence[BenchmarkEntry], limit: int) -> Iterator[ReportFigure]:
     pictured = _pictured(members)
     part = f"{where}, first {limit} of {len(pictured)} methods" if len(pictured) > limit else where
     yield from galleries.stages(part, pictured[:limit], frames=1)

@@ -10,16 +10,16 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 from PIL.Image import Image
 
-from vadbench.reports.figures.model import COLOURS, SHADE, Curve, Figure, Plot
-from vadbench.reports.formats.style import Style, printable
-from vadbench.reports.tables.model import Table
+from vadbench.reports.figures.figure import COLOURS, SHADE, Curve, Plot, ReportFigure
+from vadbench.reports.formats.style import CellStyle, printable
+from vadbench.reports.tables.table import ResultTable
 
-STYLE = Style(lambda text: str(escape(text)), "<b>%s</b>", "<u>%s</u>", "<small>%s</small>", " <sup>%s</sup>")
+STYLE = CellStyle(lambda text: str(escape(text)), "<b>%s</b>", "<u>%s</u>", "<small>%s</small>", " <sup>%s</sup>")
 PLOT_WIDTH = 360
 
 
 @dataclass(frozen=True)
-class Area:
+class PlotArea:
     """Where a plot's values land in its SVG."""
 
     plot: Plot
@@ -64,9 +64,9 @@ def _template() -> Template:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters.update(cell=lambda cell: Markup(STYLE.cell(cell)), data_uri=_data_uri)
-    environment.globals.update(Area=Area, COLOURS=COLOURS, SHADE=SHADE, PLOT_WIDTH=PLOT_WIDTH)
+    environment.globals.update(PlotArea=PlotArea, COLOURS=COLOURS, SHADE=SHADE, PLOT_WIDTH=PLOT_WIDTH)
     return environment.get_template("page.html")
 
 
-def render(title: str, tables: Sequence[Table], figures: Sequence[Figure], facts: Mapping[str, str]) -> str:
+def render(title: str, tables: Sequence[ResultTable], figures: Sequence[ReportFigure], facts: Mapping[str, str]) -> str:
     return _template().render(title=title, tables=tables, figures=figures, facts=facts)

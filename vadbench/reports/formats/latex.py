@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
-from vadbench.reports.formats.style import PLAIN, Style, printable
-from vadbench.reports.tables.model import Table
+from vadbench.reports.formats.style import PLAIN, CellStyle, printable
+from vadbench.reports.tables.table import ResultTable
 
 # What a page holds at the size used: characters across, and rows down below the caption and headings.
 PAGE_WIDTH = 116
@@ -48,10 +48,12 @@ def escape(text: str) -> str:
     return re.sub("-(?=-)", "-{}", "".join(map(_letter, printable(text))))
 
 
-STYLE = Style(escape, r"\textbf{%s}", r"\underline{%s}", r"{\tiny %s}", r"\textsuperscript{%s}", r"$\pm$", "$-$", "--")
+STYLE = CellStyle(
+    escape, r"\textbf{%s}", r"\underline{%s}", r"{\tiny %s}", r"\textsuperscript{%s}", r"$\pm$", "$-$", "--"
+)
 
 
-def render(tables: Sequence[Table]) -> str:
+def render(tables: Sequence[ResultTable]) -> str:
     floats = []
     for table in tables:
         room = PAGE_WIDTH - min(LABEL_WIDTH, max(len(row.label) for row in table.rows))
@@ -62,13 +64,13 @@ def render(tables: Sequence[Table]) -> str:
     return "\n".join([HEADER, *floats])
 
 
-def _column_width(table: Table, index: int) -> int:
+def _column_width(table: ResultTable, index: int) -> int:
     longest = max(len(PLAIN.cell(row.cells[index])) for row in table.rows)
     # Most of a long cell is its interval, in a smaller size.
     return 2 + max(len(table.columns[index].name), round(0.85 * longest))
 
 
-def _pages(table: Table) -> list[Table]:
+def _pages(table: ResultTable) -> list[ResultTable]:
     pages, used, group = [replace(table, rows=[])], 0.0, None
     room = PAGE_ROWS - sum(map(len, table.notes)) / NOTE_WIDTH
     for row in table.rows:
@@ -87,7 +89,7 @@ def _label(text: str) -> str:
     return rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{stacked}\end{{tabular}}" if len(lines) > 1 else stacked
 
 
-def _float(table: Table, continued: bool) -> str:
+def _float(table: ResultTable, continued: bool) -> str:
     spans, rules, first = [""], [], 2
     for group, count in table.column_groups():
         spans.append(rf"\multicolumn{{{count}}}{{l}}{{{escape(group)}}}")

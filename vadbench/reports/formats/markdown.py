@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from vadbench.reports.formats.style import Style, printable
-from vadbench.reports.tables.model import Table
+from vadbench.reports.formats.style import CellStyle, printable
+from vadbench.reports.tables.table import ResultTable
 
 # Wider tables scroll sideways in a README.
 MAX_COLUMNS = 6
@@ -18,10 +18,10 @@ def escape(text: str) -> str:
     return escaped.replace("<", "&lt;").replace(">", "&gt;")
 
 
-STYLE = Style(escape, best="**%s**", second="<ins>%s</ins>", marks=" <sup>%s</sup>")
+STYLE = CellStyle(escape, best="**%s**", second="<ins>%s</ins>", marks=" <sup>%s</sup>")
 
 
-def render(tables: Sequence[Table]) -> str:
+def render(tables: Sequence[ResultTable]) -> str:
     blocks = []
     for table in tables:
         blocks.append(f"**{escape(table.title)}**")
@@ -30,7 +30,7 @@ def render(tables: Sequence[Table]) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _grid(table: Table) -> str:
+def _grid(table: ResultTable) -> str:
     recipes = any(row.recipe for row in table.rows)
     names = ["<br>".join(map(escape, filter(None, [column.group, column.name]))) for column in table.columns]
     headers = [table.corner, *["Recipe"] * recipes, *names]

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from vadbench.data.spreadsheet import as_text_cell
 from vadbench.reports.formats.style import printable
-from vadbench.reports.tables.model import Cell, Table
+from vadbench.reports.tables.table import Cell, ResultTable
 
 
-def render(tables: Sequence[Table]) -> str:
+def render(tables: Sequence[ResultTable]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     for table in tables:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from vadbench.reports.tables.model import Cell
+from vadbench.reports.tables.table import Cell
 
 MISSING = "-"
 
@@ -14,7 +14,7 @@ def printable(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Style:
+class CellStyle:
     """Templates hold %s where the text goes."""
 
     escape: Callable[[str], str] = printable
@@ -46,4 +46,4 @@ class Style:
         return text
 
 
-PLAIN = Style()
+PLAIN = CellStyle()

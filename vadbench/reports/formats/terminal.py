@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from vadbench.reports.formats.style import PLAIN, Style, printable
-from vadbench.reports.tables.model import Table
+from vadbench.reports.formats.style import PLAIN, CellStyle, printable
+from vadbench.reports.tables.table import ResultTable
 
 GAP = 2
 LABEL_WIDTH = 36
 BOLD = "\x1b[1m%s\x1b[0m"
-COLOURED = Style(best=BOLD, second="\x1b[4m%s\x1b[0m", aside="\x1b[2m%s\x1b[0m", marks=" \x1b[33m%s\x1b[0m")
+COLOURED = CellStyle(best=BOLD, second="\x1b[4m%s\x1b[0m", aside="\x1b[2m%s\x1b[0m", marks=" \x1b[33m%s\x1b[0m")
 
 
-def render(tables: Sequence[Table], width: int = 120, colour: bool = False) -> str:
+def render(tables: Sequence[ResultTable], width: int = 120, colour: bool = False) -> str:
     lines = []
     explained = set()
     for table in tables:
@@ -30,11 +30,11 @@ def render(tables: Sequence[Table], width: int = 120, colour: bool = False) -> s
     return "\n".join(lines)
 
 
-def _label_width(table: Table) -> int:
+def _label_width(table: ResultTable) -> int:
     return min(LABEL_WIDTH, max(cell_len(text) for text in [table.corner, *(f"  {row.label}" for row in table.rows)]))
 
 
-def _column_width(table: Table, index: int) -> int:
+def _column_width(table: ResultTable, index: int) -> int:
     column = table.columns[index]
     span = sum(other.group == column.group for other in table.columns)
     texts = [column.name, *(PLAIN.cell(row.cells[index]) for row in table.rows)]
@@ -45,7 +45,7 @@ def _pad(text: str, width: int, shown: str | None = None) -> str:
     return (shown or text) + " " * (width - cell_len(text))
 
 
-def _lay_out(table: Table, room: int, style: Style) -> list[str]:
+def _lay_out(table: ResultTable, room: int, style: CellStyle) -> list[str]:
     label_width = _label_width(table)
     widths = [_column_width(table, index) for index in range(len(table.columns))]
     total = label_width + sum(widths)

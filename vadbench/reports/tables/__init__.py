@@ -1,1 +1,1 @@
-"""The table model, and the tables that are built on it."""
+"""What a table holds, and the tables of a comparison."""

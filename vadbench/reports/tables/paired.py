@@ -6,10 +6,10 @@ from dataclasses import replace
 from vadbench.errors import UserError
 from vadbench.progress import log
 from vadbench.registry.schema import Protocol
-from vadbench.reports.entries import Entry, dataset_name, grouped
+from vadbench.reports.entries import BenchmarkEntry, dataset_name, grouped
 from vadbench.reports.sources import EXTERNAL
-from vadbench.reports.tables.grid import auc_cell, measured_column
-from vadbench.reports.tables.model import Cell, Row, Table
+from vadbench.reports.tables.builder import auc_cell, measured_column
+from vadbench.reports.tables.table import Cell, ResultTable, Row
 
 MAX_PAIRS = 5
 NOISE_REMARK = (
@@ -18,7 +18,7 @@ NOISE_REMARK = (
 )
 
 
-def paired_tables(entries: Sequence[Entry], protocols: Sequence[Protocol]) -> list[Table]:
+def paired_tables(entries: Sequence[BenchmarkEntry], protocols: Sequence[Protocol]) -> list[ResultTable]:
     """A table for each test set on which there are just two experiments, or two seeds of one."""
     tables = []
     for rivals in grouped(entries, lambda entry: entry.condition.test).values():
@@ -29,9 +29,9 @@ def paired_tables(entries: Sequence[Entry], protocols: Sequence[Protocol]) -> li
     return tables
 
 
-def _pairs(rivals: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
+def _pairs(rivals: Sequence[BenchmarkEntry]) -> Iterator[tuple[BenchmarkEntry, BenchmarkEntry]]:
     """Entries of one result each; two experiments meet seed by seed."""
-    singles = [{result.record.seed: Entry([result]) for result in entry.results} for entry in rivals]
+    singles = [{result.record.seed: BenchmarkEntry([result]) for result in entry.results} for entry in rivals]
     if len(rivals) == 1 and len(singles[0]) == 2:
         a, b = singles[0].values()
         yield a, b
@@ -41,7 +41,7 @@ def _pairs(rivals: Sequence[Entry]) -> Iterator[tuple[Entry, Entry]]:
         yield from shared or [(first[min(first)], second[min(second)])]
 
 
-def _check_comparable(a: Entry, b: Entry) -> None:
+def _check_comparable(a: BenchmarkEntry, b: BenchmarkEntry) -> None:
     if a.condition.test_set != b.condition.test_set:
         raise UserError("The two runs differ in their labels or clips.")
     if a.record.adaptation_frames != b.record.adaptation_frames:
@@ -51,12 +51,12 @@ def _check_comparable(a: Entry, b: Entry) -> None:
         raise UserError(f"The two runs differ in profile: {' and '.join(map(repr, sorted(profiles)))}.")
 
 
-def _table(a: Entry, b: Entry, protocols: Sequence[Protocol]) -> Table:
+def _table(a: BenchmarkEntry, b: BenchmarkEntry, protocols: Sequence[Protocol]) -> ResultTable:
     from vadbench.benchmarks.evaluation.metrics import paired_difference
-    from vadbench.reports.scores import Scores
+    from vadbench.reports.scores import StoredScores
 
     _check_comparable(a, b)
-    first, second = Scores(a.results[0]), Scores(b.results[0])
+    first, second = StoredScores(a.results[0]), StoredScores(b.results[0])
     rows, remarks = [], [NOISE_REMARK]
     for protocol in protocols:
         scores, others, labels = first.paired(second, protocol)
@@ -69,7 +69,7 @@ def _table(a: Entry, b: Entry, protocols: Sequence[Protocol]) -> Table:
     columns.append(replace(columns[0], name="A minus B", metric="auc_difference"))
     who = [f"{each.label} ({each.condition.name}, seed {each.record.seed})" for each in (a, b)]
     title = f"Paired difference in AUC (%) on {dataset_name('', a.record.test)}. A: {who[0]}. B: {who[1]}"
-    return Table("paired", title, columns, rows, remarks, corner="Protocol")
+    return ResultTable("paired", title, columns, rows, remarks, corner="Protocol")
 
 
 def _difference(value: float, low: float, high: float, clips: int) -> Cell:

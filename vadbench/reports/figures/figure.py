@@ -57,4 +57,4 @@ class Gallery:
     strips: Sequence[Strip]
 
 
-Figure = Chart | Gallery
+ReportFigure = Chart | Gallery

@@ -8,9 +8,9 @@ from statistics import fmean, stdev
 
 from vadbench.registry.schema import Protocol
 from vadbench.reports.entries import (
+    BenchmarkEntry,
     Condition,
     Controls,
-    Entry,
     condition_names,
     dataset_name,
     grouped,
@@ -19,7 +19,7 @@ from vadbench.reports.entries import (
 )
 from vadbench.reports.published import QUOTED_AS, Quote
 from vadbench.reports.sources import EXTERNAL
-from vadbench.reports.tables.model import BELOW_CONTROLS, Cell, Column, Row, Table, ranked
+from vadbench.reports.tables.table import BELOW_CONTROLS, Cell, Column, ResultTable, Row, ranked
 
 CONTROLS_GROUP = "Controls"
 
@@ -27,7 +27,7 @@ Cells = list[Cell | None]
 
 
 @dataclass(eq=False)
-class Line:
+class MethodRow:
     """What one row shows."""
 
     method: str
@@ -37,27 +37,27 @@ class Line:
     shots: int = 0
     external: bool = False
     quotes: list[Quote] = field(default_factory=list)
-    entries: dict[Condition, Entry] = field(default_factory=dict)
+    entries: dict[Condition, BenchmarkEntry] = field(default_factory=dict)
     group: str = ""
-    base: "Line | None" = None  # Cells show their change from this line.
+    base: "MethodRow | None" = None  # Cells show their change from this line.
 
 
-def _line_of(entry: Entry) -> Line:
+def _line_of(entry: BenchmarkEntry) -> MethodRow:
     record = entry.record
-    return Line(
+    return MethodRow(
         record.method, entry.label, record.about.family, entry.settings, record.shots, record.profile == EXTERNAL
     )
 
 
-def make_lines(placed: Iterable[tuple[Condition, Entry]], quotes: Iterable[Quote] = ()) -> list[Line]:
+def make_lines(placed: Iterable[tuple[Condition, BenchmarkEntry]], quotes: Iterable[Quote] = ()) -> list[MethodRow]:
     """Quoted lines in their printed order, then the others by name. Each entry gets a cell of its own."""
-    lines: dict[tuple[str, str, int, bool, str], Line] = {}
+    lines: dict[tuple[str, str, int, bool, str], MethodRow] = {}
     for quote in quotes:
         shots = int(quote.shots or 0)
-        quoted = Line(quote.method, with_details(quote.label, "", shots), quote.family, shots=shots)
+        quoted = MethodRow(quote.method, with_details(quote.label, "", shots), quote.family, shots=shots)
         lines.setdefault((quote.method, "", shots, False, ""), quoted).quotes.append(quote)
 
-    def order(pair: tuple[Condition, Entry]) -> tuple[object, ...]:
+    def order(pair: tuple[Condition, BenchmarkEntry]) -> tuple[object, ...]:
         entry = pair[1]
         return natural(entry.record.method), natural(entry.settings), entry.record.shots, entry.shipped
 
@@ -82,11 +82,11 @@ def make_lines(placed: Iterable[tuple[Condition, Entry]], quotes: Iterable[Quote
     return list(lines.values())
 
 
-def in_place(entries: Iterable[Entry]) -> list[tuple[Condition, Entry]]:
+def in_place(entries: Iterable[BenchmarkEntry]) -> list[tuple[Condition, BenchmarkEntry]]:
     return [(entry.condition, entry) for entry in entries]
 
 
-def control_lines(conditions: Iterable[Condition], controls: Controls) -> list[Line]:
+def control_lines(conditions: Iterable[Condition], controls: Controls) -> list[MethodRow]:
     lines = make_lines((condition, entry) for condition in set(conditions) for entry in controls.on(condition))
     return [replace(line, group=CONTROLS_GROUP) for line in lines]
 
@@ -95,7 +95,7 @@ def seed_cell(values: Sequence[float]) -> Cell:
     return Cell(fmean(values), spread=stdev(values) if len(values) > 1 else None, seeds=len(values))
 
 
-def auc_cell(entry: Entry, protocol: Protocol, best_control: float | None) -> Cell | None:
+def auc_cell(entry: BenchmarkEntry, protocol: Protocol, best_control: float | None) -> Cell | None:
     metrics = [result.record.metrics[protocol] for result in entry.results if protocol in result.record.metrics]
     if not metrics:
         return None
@@ -113,11 +113,11 @@ def measured_column(condition: Condition, group: str, name: str, protocol: str, 
 
 
 @dataclass
-class Grid:
+class TableBuilder:
     """Lines, from which tables with different columns are made."""
 
     name: str
-    lines: list[Line]
+    lines: list[MethodRow]
     controls: Controls
     remarks: Sequence[str] = ()
     rank_within_groups: bool = False
@@ -126,14 +126,14 @@ class Grid:
     def conditions(self) -> dict[Condition, str]:
         return condition_names(condition for line in self.lines for condition in line.entries)
 
-    def tables(self, title: str, protocols: Sequence[Protocol]) -> list[Table]:
+    def tables(self, title: str, protocols: Sequence[Protocol]) -> list[ResultTable]:
         """Only `native` stands beside published figures; the other protocols get a table of their own."""
         if "native" not in protocols or not any(line.quotes for line in self.lines):
             return self.by_protocol(title, protocols)
         others: list[Protocol] = [protocol for protocol in protocols if protocol != "native"]
         return [*self._beside_published(title), *self.by_protocol(f"{title}, other protocols", others)]
 
-    def by_protocol(self, title: str, protocols: Sequence[Protocol]) -> list[Table]:
+    def by_protocol(self, title: str, protocols: Sequence[Protocol]) -> list[ResultTable]:
         columns = {
             measured_column(condition, name, protocol, protocol): self._measured(condition, protocol)
             for condition, name in self.conditions.items()
@@ -142,7 +142,7 @@ class Grid:
         }
         return self.assemble(f"{title}: measured frame-level AUC (%)", columns, self._control_remarks())
 
-    def _beside_published(self, title: str) -> list[Table]:
+    def _beside_published(self, title: str) -> list[ResultTable]:
         columns: dict[Column, Cells] = {}
         for train, test in dict.fromkeys((quote.train, quote.test) for line in self.lines for quote in line.quotes):
             column = Column("Published", dataset_name(train, test), "published", train, test, protocol="native")
@@ -156,7 +156,7 @@ class Grid:
     def _measured(self, condition: Condition, protocol: Protocol) -> Cells:
         best_control = self.controls.best(condition, protocol)
 
-        def cell_of(line: Line) -> Cell | None:
+        def cell_of(line: MethodRow) -> Cell | None:
             entry = line.entries.get(condition)
             cell = entry and auc_cell(entry, protocol, best_control)
             if not entry or not cell:
@@ -167,7 +167,7 @@ class Grid:
 
         return self._cells(cell_of)
 
-    def _cells(self, cell_of: Callable[[Line], Cell | None]) -> Cells:
+    def _cells(self, cell_of: Callable[[MethodRow], Cell | None]) -> Cells:
         cells = {line: cell_of(line) for line in self.lines}
         for line, cell in cells.items():
             if cell and line.base and (base := cells[line.base]):
@@ -180,19 +180,19 @@ class Grid:
         advice = "Run mid_clip and random, which need only the labels, and copy_last."
         return [f"No control to compare with on {', '.join(lacking)}. {advice}"] if lacking else []
 
-    def assemble(self, title: str, columns: dict[Column, Cells], remarks: Sequence[str] = ()) -> list[Table]:
+    def assemble(self, title: str, columns: dict[Column, Cells], remarks: Sequence[str] = ()) -> list[ResultTable]:
         """The table of these columns, or none if they are empty."""
         rows = [
             Row(line.group, line.label, cells, next((each.record.method for each in line.entries.values()), ""))
             for line, *cells in zip(self.lines, *columns.values(), strict=True)
         ]
         rows = [row for group in grouped(rows, lambda row: row.group).values() for row in group]
-        table = Table(self.name, title, list(columns), rows, [*self.remarks, *remarks])
+        table = ResultTable(self.name, title, list(columns), rows, [*self.remarks, *remarks])
         filled = [index for index, cells in enumerate(columns.values()) if any(cells)]
         return [table.with_columns(filled)] if filled else []
 
 
-def _quoted_cell(line: Line, test: str) -> Cell | None:
+def _quoted_cell(line: MethodRow, test: str) -> Cell | None:
     quote = next((quote for quote in line.quotes if quote.test == test), None)
     if quote is None:
         return None

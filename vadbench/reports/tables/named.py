@@ -6,19 +6,19 @@ from functools import cached_property
 
 from vadbench.benchmarks.records import Record
 from vadbench.registry.schema import Protocol
-from vadbench.reports.entries import Controls, Entry, grouped, position
+from vadbench.reports.entries import BenchmarkEntry, Controls, grouped, position
 from vadbench.reports.published import Quote, quotes
-from vadbench.reports.tables.grid import (
+from vadbench.reports.tables.builder import (
     Cells,
-    Grid,
-    Line,
+    MethodRow,
+    TableBuilder,
     control_lines,
     in_place,
     make_lines,
     measured_column,
     seed_cell,
 )
-from vadbench.reports.tables.model import Cell, Column, Table
+from vadbench.reports.tables.table import Cell, Column, ResultTable
 
 # By a quotation's table or a recipe's family, in display order.
 GROUPS = {
@@ -37,18 +37,18 @@ CUE_MODEL = "flow_bank"
 
 
 @dataclass
-class Catalog:
+class NamedTables:
     """Each method gives the tables of one name, or none where it has nothing to show."""
 
-    entries: Sequence[Entry]
+    entries: Sequence[BenchmarkEntry]
     controls: Controls
     protocols: Sequence[Protocol]
 
     @cached_property
-    def _in_dataset(self) -> list[Entry]:
+    def _in_dataset(self) -> list[BenchmarkEntry]:
         return [entry for entry in self.entries if not entry.is_transfer]
 
-    def methods(self) -> list[Table]:
+    def methods(self) -> list[ResultTable]:
         # Our own variants have their tables; a user's runs all show here too.
         swept = {entry.record.method for entry in self._in_dataset if not entry.settings}
         entries = [
@@ -65,8 +65,8 @@ class Catalog:
             *self._grid("2", others, [], _by_family).tables("Methods on other datasets", self.protocols),
         ]
 
-    def transfer(self) -> list[Table]:
-        def by_shots(lines: list[Line]) -> list[Line]:
+    def transfer(self) -> list[ResultTable]:
+        def by_shots(lines: list[MethodRow]) -> list[MethodRow]:
             lines = sorted(lines, key=lambda line: not line.shots)
             return [replace(line, group="Few-shot" if line.shots else "Zero-shot") for line in lines]
 
@@ -75,19 +75,19 @@ class Catalog:
         grid = self._grid("3", entries, quotes("3"), by_shots, remarks)
         return grid.tables("Table 3. Cross-dataset", self.protocols)
 
-    def ablations(self) -> list[Table]:
+    def ablations(self) -> list[ResultTable]:
         quoted = [quote for quote in quotes("2") if quote.method == FULL_MODEL] + quotes("4")
         return self._study("4", "Table 4. Ablations", [FULL_MODEL, *ABLATIONS], quoted)
 
-    def losses(self) -> list[Table]:
+    def losses(self) -> list[ResultTable]:
         return self._study("losses", "Losses of grid inpainting", [LOSS_MODEL, *LOSS_ABLATIONS])
 
-    def cues(self) -> list[Table]:
+    def cues(self) -> list[ResultTable]:
         variants = {entry.record.method for entry in self.entries if entry.record.method.startswith(f"{CUE_MODEL}_")}
         return self._study("cues", "Cues of the flow bank", [CUE_MODEL, *sorted(variants)])
 
-    def sweeps(self) -> list[Table]:
-        def sweep(entry: Entry) -> tuple[str, str]:
+    def sweeps(self) -> list[ResultTable]:
+        def sweep(entry: BenchmarkEntry) -> tuple[str, str]:
             slots = sorted({key.partition(".")[0] for key in entry.record.settings})
             return entry.record.method, ", ".join(slots)
 
@@ -106,11 +106,11 @@ class Catalog:
                 line.label = label if line.settings else f"as in the recipe{label}"
                 line.base = members[0] if plain and line is not members[0] else None
             lines += members
-        return Grid("sweeps", lines, self.controls, rank_within_groups=True).tables("Sweeps", self.protocols)
+        return TableBuilder("sweeps", lines, self.controls, rank_within_groups=True).tables("Sweeps", self.protocols)
 
-    def pixel(self) -> list[Table]:
+    def pixel(self) -> list[ResultTable]:
         entries = [entry for entry in self.entries if _masked(entry)]
-        grid = Grid("pixel", make_lines(in_place(entries)), self.controls)
+        grid = TableBuilder("pixel", make_lines(in_place(entries)), self.controls)
         columns: dict[Column, Cells] = {}
         masked = []
         for condition, name in grid.conditions.items():
@@ -126,21 +126,21 @@ class Catalog:
     def _grid(
         self,
         name: str,
-        entries: Sequence[Entry],
+        entries: Sequence[BenchmarkEntry],
         quoted: Iterable[Quote],
-        arrange: Callable[[list[Line]], list[Line]],
+        arrange: Callable[[list[MethodRow]], list[MethodRow]],
         remarks: Sequence[str] = (),
-    ) -> Grid:
+    ) -> TableBuilder:
         methods = [entry for entry in entries if not entry.is_control or entry.record.shots]
         controls = control_lines((entry.condition for entry in entries), self.controls)
-        return Grid(name, [*arrange(make_lines(in_place(methods), quoted)), *controls], self.controls, remarks)
+        return TableBuilder(name, [*arrange(make_lines(in_place(methods), quoted)), *controls], self.controls, remarks)
 
-    def _study(self, name: str, title: str, methods: Sequence[str], quoted: Sequence[Quote] = ()) -> list[Table]:
+    def _study(self, name: str, title: str, methods: Sequence[str], quoted: Sequence[Quote] = ()) -> list[ResultTable]:
         """A full model, named first, and its variants, wherever a variant was measured."""
         members = [entry for entry in self._in_dataset if entry.record.method in methods and not entry.settings]
         conditions = {entry.condition for entry in members if entry.record.method != methods[0]}
 
-        def from_full(lines: list[Line]) -> list[Line]:
+        def from_full(lines: list[MethodRow]) -> list[MethodRow]:
             lines = sorted(lines, key=lambda line: methods.index(line.method))
             for line in lines[1:]:
                 line.base = lines[0] if lines[0].method == methods[0] else None
@@ -151,14 +151,14 @@ class Catalog:
         return grid.tables(title, self.protocols)
 
 
-BUILDERS: dict[str, Callable[[Catalog], list[Table]]] = {
-    "2": Catalog.methods,
-    "3": Catalog.transfer,
-    "4": Catalog.ablations,
-    "losses": Catalog.losses,
-    "cues": Catalog.cues,
-    "sweeps": Catalog.sweeps,
-    "pixel": Catalog.pixel,
+BUILDERS: dict[str, Callable[[NamedTables], list[ResultTable]]] = {
+    "2": NamedTables.methods,
+    "3": NamedTables.transfer,
+    "4": NamedTables.ablations,
+    "losses": NamedTables.losses,
+    "cues": NamedTables.cues,
+    "sweeps": NamedTables.sweeps,
+    "pixel": NamedTables.pixel,
 }
 
 
@@ -166,11 +166,11 @@ def _is_ablation(method: str) -> bool:
     return method in ABLATIONS or method in LOSS_ABLATIONS or method.startswith(f"{CUE_MODEL}_")
 
 
-def _by_family(lines: list[Line]) -> list[Line]:
+def _by_family(lines: list[MethodRow]) -> list[MethodRow]:
     """Group by family. A variant follows the quoted method that its name starts with."""
     quoted = {quote.method: quote for quote in quotes("2", "1", "field")}
 
-    def parent(line: Line) -> Quote | None:
+    def parent(line: MethodRow) -> Quote | None:
         names = [name for name in quoted if f"{line.method}_".startswith(f"{name}_")]
         return quoted[max(names, key=len)] if names and not line.external else None
 
@@ -182,7 +182,7 @@ def _by_family(lines: list[Line]) -> list[Line]:
     return sorted(lines, key=lambda line: (position(line.group, GROUPS.values()), places[parents[line]]))
 
 
-def _pixel_cell(entry: Entry | None, metric: str) -> Cell | None:
+def _pixel_cell(entry: BenchmarkEntry | None, metric: str) -> Cell | None:
     if entry is None:
         return None
     values = [getattr(record.pixel, metric) for record in _masked(entry)]
@@ -190,7 +190,7 @@ def _pixel_cell(entry: Entry | None, metric: str) -> Cell | None:
     return replace(seed_cell(known), caveats=tuple(entry.caveats)) if known else None
 
 
-def _masked(entry: Entry) -> list[Record]:
+def _masked(entry: BenchmarkEntry) -> list[Record]:
     """The seeds that have pixel metrics, on one set of masks."""
 
     def masks(record: Record) -> object:
@@ -202,7 +202,7 @@ def _masked(entry: Entry) -> list[Record]:
     return max(grouped(records, masks).values(), key=len, default=[])
 
 
-def _masks_remark(entry: Entry) -> str:
+def _masks_remark(entry: BenchmarkEntry) -> str:
     used, where = _masked(entry), f"{entry.label} on {entry.condition.name}"
     if left_out := [str(result.record.seed) for result in entry.results if result.record not in used]:
         return f"{where}: left out for other mask files or none: seed {', '.join(left_out)}."

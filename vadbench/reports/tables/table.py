@@ -74,7 +74,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class ResultTable:
     name: str
     title: str
     columns: Sequence[Column]
@@ -119,13 +119,13 @@ class Table:
         }
         return [*self.remarks, *(note for note, needed in keys.items() if needed)]
 
-    def with_columns(self, indices: Sequence[int]) -> "Table":
+    def with_columns(self, indices: Sequence[int]) -> "ResultTable":
         """Only these columns, and the rows that have something in them."""
         rows = [replace(row, cells=[row.cells[index] for index in indices]) for row in self.rows]
         columns = [self.columns[index] for index in indices]
         return replace(self, columns=columns, rows=[row for row in rows if any(row.cells)])
 
-    def split(self, room: int, width: Callable[["Table", int], int]) -> list["Table"]:
+    def split(self, room: int, width: Callable[["ResultTable", int], int]) -> list["ResultTable"]:
         """Parts whose columns fit the room. Columns under one heading stay together where they can."""
         widths = [width(self, index) for index in range(len(self.columns))]
         parts: list[list[int]] = []

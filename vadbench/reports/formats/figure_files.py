@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 
 from vadbench.files import atomic, digest, slug
-from vadbench.reports.figures.model import COLOURS, SHADE, Chart, Figure, Gallery, Plot
+from vadbench.reports.figures.figure import COLOURS, SHADE, Chart, Gallery, Plot, ReportFigure
 from vadbench.reports.formats.style import printable
 
 PLOTS_ACROSS = 3
@@ -27,7 +27,7 @@ SETTINGS: dict[Any, object] = {
 }
 
 
-def save_figures(figures: Sequence[Figure], folder: Path) -> list[Path]:
+def save_figures(figures: Sequence[ReportFigure], folder: Path) -> list[Path]:
     paths: list[Path] = []
     with matplotlib.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
