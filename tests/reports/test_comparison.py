@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from tests.support.records import make_clips, make_control, make_result
 from vadbench import UserError, compare, reports
 from vadbench.benchmarks.records import PixelMetrics
+from vadbench.registry.recipes import load_recipe
 from vadbench.registry.schema import Native
 from vadbench.reports.tables.table import Cell, ranked
 
@@ -169,11 +170,55 @@ def test_every_given_result_shows(runs):
 
 
 def test_studies_show_the_change_from_their_full_model(runs):
+    about = {"variant_of": "grid_inpaint", "tables": ["losses"]}
     make_result(runs / "a", "grid_inpaint", auc=0.9)
-    make_result(runs / "b", "grid_inpaint_no_motion", auc=0.88)
-    make_result(runs / "c", "grid_inpaint_intensity", auc=0.5, profile="smoke")
+    make_result(runs / "b", "grid_inpaint_no_motion", auc=0.88, about=about)
+    make_result(runs / "c", "grid_inpaint_intensity", auc=0.5, profile="smoke", about=about)
     changes = by_recipe(measured(table="losses"), "change")
     assert changes == {"grid_inpaint": None, "grid_inpaint_no_motion": -0.02, "grid_inpaint_intensity": None}
+
+
+def result_of(runs, name, text, auc):
+    path = runs.with_name(f"{name}.yaml")
+    path.write_text(text)
+    make_result(runs / name, name, auc=auc, about=load_recipe(path).about.model_dump())
+
+
+def test_a_users_recipe_joins_the_table_that_it_names_and_its_children_do_not(runs):
+    make_result(runs / "full", "blur_memory", auc=0.9)
+    result_of(runs, "mine", "extends: blur_memory\nabout: {variant_of: blur_memory, tables: [4]}", 0.8)
+    result_of(runs, "child", "extends: mine.yaml", 0.7)
+    result_of(runs, "joining_child", "extends: mine.yaml\nabout: {tables: [4]}", 0.6)
+    result_of(runs, "flow_bank_mine", "extends: flow_bank_no_size", 0.5)
+    assert by_recipe(measured(table=4), "change") == {"blur_memory": None, "joining_child": -0.3, "mine": -0.1}
+    with pytest.raises(UserError, match="No result for table cues"):
+        compare(table="cues")
+
+
+def test_variants_of_two_models_in_one_table_each_meet_their_own(runs):
+    for name, auc in (("wide", 0.9), ("deep", 0.7)):
+        make_result(runs / name, name, auc=auc)
+        make_result(runs / f"cut_{name}", f"cut_{name}", auc=0.6, about={"variant_of": name, "tables": ["cues"]})
+    assert [(fact["group"], fact["recipe"], fact["change"]) for fact in measured(table="cues")] == [
+        ("Variants of deep", "deep", None),
+        ("Variants of deep", "cut_deep", -0.1),
+        ("Variants of wide", "wide", None),
+        ("Variants of wide", "cut_wide", -0.3),
+    ]
+
+
+@pytest.mark.parametrize(("about", "advice"), [("{tables: [4]}", "variant_of"), ("{tables: [5]}", "'losses'")])
+def test_a_recipe_that_cannot_join_a_table_is_told_why(runs, about, advice):
+    with pytest.raises(UserError, match=advice):
+        result_of(runs, "mine", f"extends: blur_memory\nabout: {about}", 0.8)
+
+
+def test_a_users_records_of_format_1_are_placed_by_their_names(runs):
+    for name in ("flow_bank", "flow_bank_mine", "blur_memory_no_mine", "memae_wide"):
+        make_result(runs / name, name, format=1)
+    assert list(by_recipe(measured(table="cues"), "value")) == ["flow_bank", "flow_bank_mine"]
+    assert measured(table=4) == []
+    assert by_recipe(measured(), "group")["memae_wide"] == "Reconstruction"
 
 
 def test_sweeps_are_in_numeric_order(runs):

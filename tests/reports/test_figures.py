@@ -21,7 +21,8 @@ def figure(compared, name):
 
 def test_the_page_holds_every_kind_of_figure_and_fetches_nothing(runs):
     make_result(runs / "a", "grid_inpaint", pictured=True, about={"fidelity": "approximate"})
-    make_result(runs / "b", "grid_inpaint_no_motion", pictured=True)
+    without = {"variant_of": "grid_inpaint", "figures": ["motion_loss"]}
+    make_result(runs / "b", "grid_inpaint_no_motion", pictured=True, about=without)
     make_result(runs / "c", "grid_inpaint", settings={"memory.items": "100"})
     compared = compare(runs)
     kinds = [figure.name.split()[0] for figure in compared.figures]
@@ -101,3 +102,8 @@ def test_a_run_report_shows_metrics_controls_curves_and_pictures(runs, shipped):
     page = write_run_report(runs).read_text(encoding="utf-8")
     for expected in ("91.2", "73.4", "does not beat the controls", "Ped2 to Ped1", "false alarm", "Training loss"):
         assert expected in page
+
+
+def test_a_run_report_shows_a_plugins_metrics_in_their_own_units(runs):
+    make_result(runs / "tests" / "ped2", other_metrics={"<delay>": 12.5})
+    assert "<dt>&lt;delay&gt; (Ped2, cpu)</dt><dd>12.5</dd>" in write_run_report(runs).read_text(encoding="utf-8")

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from rich.cells import cell_len
 
 from tests.support.records import make_clips, make_control, make_result
 from vadbench import compare
@@ -55,6 +56,15 @@ def test_names_cannot_steer_the_terminal(odd):
     assert "<b>x</b>" in odd.render()
 
 
+def test_names_are_no_markup_and_wide_letters_keep_the_columns_in_line(runs):
+    names = ["[bold]a[/] :smile:", "b[/red]\\", "中文名字"]
+    for index, name in enumerate(names):
+        make_result(runs / str(index), name, test=names[0], about={"family": name}, auc=0.5)
+    text = compare(runs, protocol="online").render()
+    assert all(text.count(name) >= 2 for name in names[1:]) and f"{names[0]}, cpu" in text
+    assert len({cell_len(line.partition("50.0")[0]) for line in text.splitlines() if "50.0" in line}) == 1
+
+
 @given(st.text("ab _*`|\\<>&[]()~!#$;", min_size=1).filter(str.strip))
 def test_names_stay_text_in_markdown(name):
     page = MarkdownIt().enable(["table", "strikethrough"]).render(f"| a | b |\n|-|-|\n| {markdown.escape(name)} | 1 |")
@@ -62,7 +72,7 @@ def test_names_stay_text_in_markdown(name):
     assert [unescape(cell) for cell in cells] == [name.strip(), "1"]
 
 
-@pytest.mark.parametrize("width", [80, 100, 120])
+@pytest.mark.parametrize("width", [60, 80, 100, 120])
 def test_the_terminal_fits_its_width_and_loses_no_cell(crowded, width):
     text = crowded.render(width=width)
     assert max(map(len, text.splitlines())) <= width

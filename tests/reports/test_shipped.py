@@ -8,6 +8,7 @@ from tests.support.records import make_control, make_result
 from vadbench import UserError, compare
 from vadbench.benchmarks.evaluation.metrics import measure
 from vadbench.data.labels import Labels
+from vadbench.registry.recipes import load_recipe
 from vadbench.reports.scores import StoredScores
 from vadbench.reports.sources import shipped_results
 
@@ -28,6 +29,25 @@ def test_the_docs_show_the_shipped_results(page):
     text = page.read_text(encoding="utf-8")
     assert update_docs.BLOCK.search(text), "the page has no results block"
     assert update_docs.updated(text, shipped_results()) == text, "run: python -m ci.update_docs"
+
+
+def test_records_of_format_1_land_where_their_recipes_now_say():
+    def placing(about):
+        return about.tables, about.figures, about.tables and about.variant_of
+
+    for method, about in {result.record.method: result.record.about for result in shipped_results()}.items():
+        assert placing(about) == placing(load_recipe(method).about), method
+
+
+def test_the_headline_reads_as_plain_text_and_a_page_has_one_legend():
+    def page(*names):
+        return update_docs.updated("".join(f"<!-- results:{name} --><!-- /results -->" for name in names), results)
+
+    results = shipped_results()
+    headline = page("headline").splitlines()[1:-1]
+    assert max(map(len, headline)) < 100 and "<" not in "".join(headline)
+    both = " ".join(page("losses", "cues").split())
+    assert [both.count(key) for key in ("Brackets:", "a: approximate", "t: the method")] == [1, 1, 1]
 
 
 def test_the_pixel_table_has_all_three_seeds_of_blur_memory(tmp_path, monkeypatch):

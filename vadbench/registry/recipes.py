@@ -62,8 +62,8 @@ def load_recipe(
         )
     values: Values = {}
     for file, document in reversed(_lineage(path)):
-        for shown_name in ("label", "summary"):
-            values.get("about", {}).pop(shown_name, None)
+        for not_inherited in ("label", "summary", "tables", "figures"):
+            values.get("about", {}).pop(not_inherited, None)
         for layer, where in _layers(document, file, dataset.lower(), profile):
             _apply(values, layer, where)
     # Parts before their settings, so that the order of --set options does not matter.

@@ -11,6 +11,7 @@ from vadbench.errors import UserError, unknown
 Profile = Literal["paper", "cpu", "smoke"]
 Protocol = Literal["native", "standard", "online"]
 Fidelity = Literal["exact", "approximate", "own", "control"]
+AblationTable = Literal["4", "losses", "cues"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 PROFILES: tuple[Profile, ...] = get_args(Profile)
@@ -102,6 +103,15 @@ class About(Settings):
     family: str = "other"
     fidelity: Fidelity = "own"
     developed_on: list[str] = []
+    # The recipe that this one alters. Tables put it below that one, and ablation tables show the change.
+    variant_of: str = ""
+    # The ablation tables that it is a row of, and the figures that set it against `variant_of`.
+    tables: list[AblationTable] = []
+    figures: list[Literal["motion_loss"]] = []
+
+    def model_post_init(self, context: Any, /) -> None:
+        if (self.tables or self.figures) and not self.variant_of:
+            raise ValueError("'tables' and 'figures' need 'variant_of', the name of the recipe to compare with")
 
 
 class Recipe(Settings):

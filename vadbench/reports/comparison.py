@@ -11,7 +11,7 @@ from vadbench.files import write_text
 from vadbench.progress import log
 from vadbench.registry.schema import PROTOCOLS, Protocol
 from vadbench.reports.entries import BenchmarkEntry, Controls, experiment_of, gather, grouped
-from vadbench.reports.formats import latex, terminal
+from vadbench.reports.formats import latex, spreadsheet, terminal
 from vadbench.reports.sources import StoredResult, named_results, results_under, shipped_results
 from vadbench.reports.tables.named import BUILDERS, NamedTables
 from vadbench.reports.tables.paired import paired_tables
@@ -71,8 +71,6 @@ class Comparison:
             case "latex":
                 return latex.render(self.tables)
             case "csv":
-                from vadbench.reports.formats import spreadsheet
-
                 return spreadsheet.render(self.tables)
         return terminal.render(self.tables, width, colour)
 
@@ -124,19 +122,18 @@ def compare(
 
     paths = [runs] if isinstance(runs, str | Path) else list(runs)
     unread: list[str] = []
-    own = named_results(paths, unread) if paths else list(results_under(DEFAULT_RUNS, unread=unread))
+    own = named_results(paths, unread) if paths else list(results_under(DEFAULT_RUNS, unread))
     if paths and unread and not own:
         raise UserError("\n".join(unread))
     left_out = [f"A result is left out. {reason}" for reason in dict.fromkeys([*unread, *_unlike_repeats(own)])]
     for remark in left_out:
         log.warning("%s", remark)
-    ours: list[StoredResult] = [] if shipped is False else shipped_results()
-    everything = gather([*own, *ours])
+    everything = gather(own if shipped is False else own + shipped_results())
     entries = gather(own) if paths and not shipped else everything
     controls = Controls(entries, spare=everything)
 
-    catalog = NamedTables(entries, controls, protocols)
-    tables = [built for key in ([name] if name else BUILDERS) for built in BUILDERS[key](catalog)]
+    named = NamedTables(entries, controls, protocols)
+    tables = [built for key in ([name] if name else BUILDERS) for built in BUILDERS[key](named)]
     if paths and name is None:
         tables = [each for each in tables if any(column.kind == "measured" for column in each.columns)]
     if not tables:

@@ -1,17 +1,17 @@
 """Decides which results are seeds of one experiment, and which may stand in one column."""
 
-import re
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
 from typing import NamedTuple, TypeVar
 
-from vadbench.benchmarks.records import Record
+from vadbench.benchmarks.records import Metrics, Record
 from vadbench.files import digest
+from vadbench.registry.catalog import every_class
 from vadbench.registry.schema import PROFILES, Protocol
+from vadbench.reports.published import quotes
 from vadbench.reports.sources import EXTERNAL, StoredResult
-
-DATASET_NAMES = {"ped2": "Ped2", "ped1": "Ped1", "avenue": "Avenue", "sht": "SHT"}
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -30,14 +30,10 @@ def position(item: object, order: Iterable[object]) -> int:
     return known.index(item) if item in known else len(known)
 
 
-def natural(text: str) -> list[str | float]:
-    """A sort key that puts items=50 before items=100."""
-    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", text)
-    return [float(part) if index % 2 else part for index, part in enumerate(parts)]
-
-
-def dataset_name(train: str, test: str) -> str:
-    return " to ".join(DATASET_NAMES.get(name, name) for name in dict.fromkeys([train or test, test]))
+def dataset_name(*names: str) -> str:
+    """Of one dataset, or of a training and a test set."""
+    readers = every_class("dataset")
+    return " to ".join(readers[name].label if name in readers else name for name in dict.fromkeys(names))
 
 
 class Condition(NamedTuple):
@@ -57,7 +53,8 @@ class Condition(NamedTuple):
 
     @property
     def is_benchmark(self) -> bool:
-        return self.test in DATASET_NAMES and not self.own_dataset
+        reader = every_class("dataset").get(self.test)
+        return reader is not None and reader.is_benchmark and not self.own_dataset
 
     @property
     def name(self) -> str:
@@ -65,7 +62,8 @@ class Condition(NamedTuple):
 
     @property
     def order(self) -> tuple[object, ...]:
-        return position(self.test, DATASET_NAMES), self.test, self.train, position(self.profile, PROFILES), self
+        published = position(self.test, (quote.test for quote in quotes()))
+        return published, not self.is_benchmark, self.test, self.train, position(self.profile, PROFILES), self
 
 
 def condition_names(conditions: Iterable[Condition]) -> dict[Condition, str]:
@@ -78,34 +76,12 @@ def condition_names(conditions: Iterable[Condition]) -> dict[Condition, str]:
     return names
 
 
-def _condition(record: Record) -> Condition:
-    return Condition(
-        record.train or record.test,
-        record.test,
-        record.profile,
-        record.partial,
-        record.own_dataset,
-        record.labels_hash,
-        record.clips_hash,
-    )
-
-
-def _variant(record: Record) -> str:
-    """Tells apart experiments of one name: another recipe, code or footage, or another tool's other scores."""
-    scores = record.auc if record.profile == EXTERNAL else None
-    footage = record.train_clips_hash, record.pixels_hash, record.adaptation_frames
-    return digest(record.recipe_hash, _code(record), record.continued_from, footage, scores)
-
-
-def _code(record: Record) -> str:
-    return f"vadbench {record.versions.get('vadbench', '')} {record.code_hash[:8]}".strip()
-
-
 @dataclass(frozen=True, eq=False)
 class BenchmarkEntry:
     """One experiment: its results, one for each seed, lowest seed first."""
 
     results: list[StoredResult]
+    counted_for: Condition | None = None  # A control also stands in columns other than its own.
 
     @property
     def record(self) -> Record:
@@ -113,19 +89,24 @@ class BenchmarkEntry:
 
     @cached_property
     def condition(self) -> Condition:
-        return _condition(self.record)
+        stated = Condition(*(getattr(self.record, field) for field in Condition._fields))
+        return self.counted_for or stated._replace(train=stated.train or stated.test)
 
     @cached_property
     def variant(self) -> str:
-        return _variant(self.record)
+        """Tells apart experiments of one name: another recipe, code or footage, or another tool's other scores."""
+        record = self.record
+        scores = record.auc if record.profile == EXTERNAL else None
+        footage = record.train_clips_hash, record.pixels_hash, record.adaptation_frames
+        return digest(record.recipe_hash, self.code, record.continued_from, footage, scores)
 
     @property
     def code(self) -> str:
-        return _code(self.record)
+        return f"vadbench {self.record.versions.get('vadbench', '')} {self.record.code_hash[:8]}".strip()
 
     @cached_property
     def settings(self) -> str:
-        return _settings(self.record)
+        return ", ".join(f"{key}={value}" for key, value in sorted(self.record.settings.items()))
 
     @property
     def shipped(self) -> bool:
@@ -141,7 +122,8 @@ class BenchmarkEntry:
 
     @property
     def label(self) -> str:
-        return with_details(self.record.about.label or self.record.method, self.settings, self.record.shots)
+        shots = f"{self.record.shots}-shot" if self.record.shots else ""
+        return ", ".join(filter(None, [self.record.about.label or self.record.method, self.settings, shots]))
 
     @property
     def caption(self) -> str:
@@ -160,32 +142,23 @@ class BenchmarkEntry:
         }
         return [caveat for caveat, holds in applies.items() if holds]
 
+    def metrics(self, protocol: Protocol) -> list[Metrics]:
+        return [result.record.metrics[protocol] for result in self.results if protocol in result.record.metrics]
+
     def auc(self, protocol: Protocol) -> float | None:
-        values = [result.record.metrics[protocol].auc for result in self.results if protocol in result.record.metrics]
-        return sum(values) / len(values) if values else None
-
-
-def _settings(record: Record) -> str:
-    return ", ".join(f"{key}={value}" for key, value in sorted(record.settings.items()))
-
-
-def with_details(label: str, settings: str, shots: int) -> str:
-    return ", ".join(filter(None, [label, settings, f"{shots}-shot" if shots else ""]))
+        return fmean(each.auc for each in metrics) if (metrics := self.metrics(protocol)) else None
 
 
 def experiment_of(result: StoredResult) -> Hashable:
     """Equal for the seeds of one row."""
-    record = result.record
-    return record.method, _settings(record), record.shots, _variant(record), _condition(record)
+    entry = BenchmarkEntry([result])
+    return result.record.method, entry.settings, result.record.shots, entry.variant, entry.condition
 
 
 def gather(results: Iterable[StoredResult]) -> list[BenchmarkEntry]:
     """Group seeds. A result that is found twice counts once, as the copy that came first."""
-    entries = []
-    for alike in grouped(results, experiment_of).values():
-        by_seed = grouped(alike, lambda result: result.record.seed)
-        entries.append(BenchmarkEntry([by_seed[seed][0] for seed in sorted(by_seed)]))
-    return entries
+    seeds = (grouped(alike, lambda result: result.record.seed) for alike in grouped(results, experiment_of).values())
+    return [BenchmarkEntry([by_seed[seed][0] for seed in sorted(by_seed)]) for by_seed in seeds]
 
 
 class Controls:
@@ -211,7 +184,7 @@ class Controls:
         chosen = []
         for alike in grouped(candidates, lambda entry: (entry.record.method, entry.settings)).values():
             chosen += [entry for entry in alike if entry.condition == condition] or [min(alike, key=distance)]
-        return chosen
+        return [replace(entry, counted_for=condition) for entry in chosen]
 
     def best(self, condition: Condition, protocol: Protocol) -> float | None:
         return max((auc for entry in self.on(condition) if (auc := entry.auc(protocol)) is not None), default=None)

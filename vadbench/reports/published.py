@@ -5,13 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-# Recipes whose published row has another name.
-QUOTED_AS = {"zxvad": "zxvad_sht"}
-
 
 @dataclass(frozen=True)
 class Quote:
-    method: str
+    method: str  # The name of the recipe whose results share its row.
     label: str
     family: str
     train: str
@@ -21,13 +18,11 @@ class Quote:
     source: str
     table: str
     note: str
+    variant_of: str
 
 
 @cache
-def _all_quotes() -> list[Quote]:
-    with Path(__file__).with_name("published.csv").open(encoding="utf-8", newline="") as file:
-        return [Quote(**row) for row in csv.DictReader(file)]
-
-
 def quotes(*tables: str) -> list[Quote]:
-    return [quote for quote in _all_quotes() if quote.table in tables]
+    """Those of the named tables, or all, in printed order."""
+    with Path(__file__).with_name("published.csv").open(encoding="utf-8", newline="") as file:
+        return [Quote(**row) for row in csv.DictReader(file) if not tables or row["table"] in tables]

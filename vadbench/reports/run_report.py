@@ -15,7 +15,6 @@ from vadbench.reports.figures.figure import Chart, Plot, ReportFigure
 from vadbench.reports.formats import html
 from vadbench.reports.scores import StoredScores
 from vadbench.reports.sources import file_inside, named_results, shipped_results
-from vadbench.reports.tables.builder import TableBuilder, control_lines, in_place, make_lines
 from vadbench.reports.tables.named import NamedTables
 from vadbench.reports.tables.table import Cell, Column, ResultTable, Row
 
@@ -32,14 +31,8 @@ def write_run_report(run_dir: Path) -> Path:
     # Damage to the result on one test set must not cost the report of another.
     unread: list[str] = []
     entries = gather(named_results([run_dir], unread))
-    controls = Controls(entries, spare=gather(shipped_results()))
-    methods = make_lines(in_place(entry for entry in entries if not entry.is_control))
-    lines = [*methods, *control_lines((entry.condition for entry in entries), controls)]
-    tables = [
-        *TableBuilder("run", lines, controls).by_protocol("This run", PROTOCOLS),
-        _other_metrics(entries),
-        *NamedTables(entries, controls, PROTOCOLS).pixel(),
-    ]
+    named = NamedTables(entries, Controls(entries, spare=gather(shipped_results())), PROTOCOLS)
+    tables = [*named.with_controls("run", entries).tables("This run"), _other_metrics(entries), *named.pixel()]
     figures = [*(figure for entry in entries for figure in _figures(entry, unread)), *_training_chart(run_dir)]
     record = entries[0].record
     facts = {
@@ -56,6 +49,9 @@ def write_run_report(run_dir: Path) -> Path:
         "Retimed clips": ", ".join(clip for entry in entries for clip in entry.record.retimed_clips),
         "Command": record.command,
     }
+    # A plugin's metric may have any unit, so it stands apart from the tables of percentages.
+    for entry in entries:
+        facts |= {f"{name} ({_where(entry)})": f"{value:g}" for name, value in entry.record.other_metrics.items()}
     path = run_dir / REPORT_FILE
     write_text(path, html.render(entries[0].label, tables, figures, {key: text for key, text in facts.items() if text}))
     return path

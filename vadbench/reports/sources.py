@@ -1,6 +1,8 @@
 """Finds result folders and reads what lies in them."""
 
+import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,13 +15,17 @@ from vadbench.files import PARTIAL_PREFIX
 SHIPPED = Path(__file__).with_name("results")
 PACKED_SCORES_FILE = f"{SCORES_FILE}.gz"
 EXTERNAL = "external"
+# Format 1 left to a recipe's name what `about` now states. The first group of each pattern is its `variant_of`.
+FORMAT_1_ABOUT = json.loads(Path(__file__).with_name("format1.json").read_bytes())
 
 
 @dataclass(frozen=True, eq=False)
 class StoredResult:
+    """A record, and the folder that holds it with its scores and pictures."""
+
     record: Record
     folder: Path
-    shipped: bool = False
+    shipped: bool
 
     @property
     def scores_path(self) -> Path:
@@ -38,7 +44,18 @@ def file_inside(folder: Path, *names: str) -> Path | None:
         return None
 
 
-def results_under(root: Path, *, shipped: bool = False, unread: list[str] | None = None) -> Iterator[StoredResult]:
+def _read_record(folder: Path) -> Record:
+    path = file_inside(folder, RECORD_FILE)
+    if path is None:
+        raise UserError(f"{folder / RECORD_FILE} is not a file of its own folder. Copy the file there.")
+    record = read_stored(Record, path)
+    for pattern, about in FORMAT_1_ABOUT.items():
+        if record.format == 1 and (name := re.fullmatch(pattern, record.method)):
+            return record.model_copy(update={"about": record.about.model_copy(update={"variant_of": name[1], **about})})
+    return record
+
+
+def results_under(root: Path, unread: list[str] | None = None) -> Iterator[StoredResult]:
     """A record that cannot be read is an error, or with `unread`, a message added to that list."""
     seen = set()
     # Users gather runs by linking to them, so links are followed, each folder once.
@@ -48,11 +65,8 @@ def results_under(root: Path, *, shipped: bool = False, unread: list[str] | None
             children.clear()
         elif RECORD_FILE in files:
             children.clear()
-            path = file_inside(folder, RECORD_FILE)
             try:
-                if path is None:
-                    raise UserError(f"{folder / RECORD_FILE} is not a file of its own folder. Copy the file there.")
-                yield StoredResult(read_stored(Record, path), folder, shipped)
+                yield StoredResult(_read_record(folder), folder, shipped=root == SHIPPED)
             except (UserError, OSError) as error:
                 if unread is None:
                     raise
@@ -63,7 +77,7 @@ def results_under(root: Path, *, shipped: bool = False, unread: list[str] | None
 
 
 def shipped_results() -> list[StoredResult]:
-    return list(results_under(SHIPPED, shipped=True))
+    return list(results_under(SHIPPED))
 
 
 def named_results(paths: Iterable[str | Path], unread: list[str] | None = None) -> list[StoredResult]:
@@ -78,7 +92,7 @@ def named_results(paths: Iterable[str | Path], unread: list[str] | None = None) 
                 "vadbench eval FILE --dataset DATASET --name NAME"
             )
         before = len(unread or ())
-        found = list(results_under(path.parent if path.is_file() else path, unread=unread))
+        found = list(results_under(path.parent if path.is_file() else path, unread))
         if not found and len(unread or ()) == before:
             raise UserError(f"{path} holds no finished result ({RECORD_FILE}). Make one with `vadbench run`.")
         results += found

@@ -34,39 +34,25 @@ def roc_chart(where: str, caption: str, traces: Sequence[Trace]) -> Chart:
 def score_chart(where: str, traces: Sequence[Trace], max_clips: int) -> Chart:
     """A plot for each clip. The traces share their clips and protocol."""
     clips = traces[0][1].record.clips
-    shown = np.unique(np.linspace(0, len(clips) - 1, max_clips).round().astype(int)).tolist()
-    curves: dict[int, list[Curve]] = {index: [] for index in shown}
+    shown = [clips[index] for index in np.unique(np.linspace(0, len(clips) - 1, max_clips).round().astype(int))]
+    curves: dict[str, list[Curve]] = {clip.name: [] for clip in shown}
     for _, scores, protocol in traces:
         values, frames = scores.under(protocol)[0], scores.frames(protocol)
         twins = traces[0][1].twins(scores)
         everything = np.concatenate(list(values.values()))
         low, span = everything.min(), np.ptp(everything) or 1
-        for index in shown:
-            name = twins[clips[index].name]
-            curves[index].append(thinned(frames[name], (values[name] - low) / span))
+        for name, drawn in curves.items():
+            drawn.append(thinned(frames[twins[name]], (values[twins[name]] - low) / span))
     plots = [
-        Plot(
-            clips[index].name,
-            curves[index],
-            x_range=(0, clips[index].frames),
-            shaded=[(start, end + 1) for start, end in clips[index].abnormal],
-        )
-        for index in shown
+        Plot(clip.name, curves[clip.name], (0, clip.frames), shaded=[(start, end + 1) for start, end in clip.abnormal])
+        for clip in shown
     ]
     caption = "Scaled to 0-1 over the whole test set. Abnormal frames are shaded."
     if len(shown) < len(clips):
         caption += f" {len(shown)} of {len(clips)} clips are shown."
     legend = [label for label, _, _ in traces]
-    return Chart(
-        f"scores {where}",
-        f"Scores by clip: {where}, {traces[0][2]}",
-        caption,
-        "Frame",
-        "Score",
-        legend,
-        plots,
-        height=0.42,
-    )
+    title = f"Scores by clip: {where}, {traces[0][2]}"
+    return Chart(f"scores {where}", title, caption, "Frame", "Score", legend, plots, height=0.42)
 
 
 def thinned(x: np.ndarray, y: np.ndarray) -> Curve:

@@ -11,7 +11,6 @@ from vadbench.progress import log
 from vadbench.reports.entries import BenchmarkEntry
 from vadbench.reports.figures.figure import Gallery, Strip
 from vadbench.reports.sources import file_inside
-from vadbench.reports.tables.named import LOSS_MODEL
 
 THUMBNAIL = 240
 MAX_PIXELS = 4096 * 4096
@@ -82,20 +81,15 @@ def stages(where: str, entries: Sequence[BenchmarkEntry], frames: int) -> Iterat
 
 
 def mistakes(where: str, entries: Sequence[BenchmarkEntry], each: int) -> Iterator[Gallery]:
-    def strip(entry: BenchmarkEntry, reason: str) -> list[tuple[str, Image.Image]]:
-        pictures = [picture for picture in entry.record.pictures if picture.reason == reason][:each]
-        return [
-            (f"{MISTAKES[reason]}: {_at(picture)}" if index == 0 else caption, image)
-            for picture in pictures
-            for index, (caption, image) in enumerate(_panels(entry, picture, ["frame", "error"]))
-        ]
+    def panels(entry: BenchmarkEntry, reason: str) -> Iterator[tuple[str, Image.Image]]:
+        for picture in [picture for picture in entry.record.pictures if picture.reason == reason][:each]:
+            for index, (caption, image) in enumerate(_panels(entry, picture, ["frame", "error"])):
+                yield f"{MISTAKES[reason]}: {_at(picture)}" if index == 0 else caption, image
 
-    rows = [list(MISTAKES)] if each == 1 else [[reason] for reason in MISTAKES]
-    strips = (
-        Strip(entry.caption, [panel for reason in reasons for panel in strip(entry, reason)])
-        for entry in entries
-        for reasons in rows
-    )
+    strips = []
+    for entry in entries:
+        misses, alarms = (list(panels(entry, reason)) for reason in MISTAKES)
+        strips += [Strip(entry.caption, row) for row in ([misses + alarms] if each == 1 else [misses, alarms])]
     caption = "Misses are the abnormal frames that scored lowest; false alarms, the normal ones that scored highest."
     return _gallery("mistakes", "Worst misses and false alarms", where, caption, strips)
 
@@ -137,10 +131,10 @@ def _busiest_box(maps: Sequence[Image.Image]) -> tuple[int, int, int, int]:
 def motion_loss(where: str, entries: Sequence[BenchmarkEntry]) -> Iterator[Gallery]:
     pairs = [
         (full, without)
-        for full in entries
-        if full.record.method == LOSS_MODEL
         for without in entries
-        if without.record.method == f"{LOSS_MODEL}_no_motion" and without.settings == full.settings
+        if "motion_loss" in without.record.about.figures
+        for full in entries
+        if (full.record.method, full.settings) == (without.record.about.variant_of, without.settings)
     ]
     if not pairs:
         return iter(())
@@ -154,5 +148,5 @@ def motion_loss(where: str, entries: Sequence[BenchmarkEntry]) -> Iterator[Galle
         ]
         if len(flows) == 2:
             strips.append(Strip(_at(picture), [*_panels(full, picture, ["frame", "motion"]), *flows]))
-    caption = "The flow between real frames, and between the frames that grid inpainting makes."
+    caption = "The flow between real frames, and between the frames that the model makes."
     return _gallery("motion loss", "Flow with and without the motion loss", where, caption, strips)

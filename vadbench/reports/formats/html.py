@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
+from numpy.typing import ArrayLike
 from PIL.Image import Image
 
 from vadbench.reports.figures.figure import COLOURS, SHADE, Curve, Plot, ReportFigure
@@ -32,19 +34,14 @@ class PlotArea:
     def bottom(self) -> float:
         return round(self.height - (46 if self.plot.categories else 32))
 
-    def x(self, value: float) -> float:
-        low, high = self.plot.x_range
-        return round(self.left + (value - low) / (high - low) * (self.right - self.left), 1)
+    def x(self, values: ArrayLike) -> np.ndarray:
+        return np.interp(values, self.plot.x_range, (self.left, self.right)).round(1)
 
-    def y(self, value: float) -> float:
-        low, high = self.plot.y_range
-        return round(self.bottom - (value - low) / (high - low) * (self.bottom - self.top), 1)
+    def y(self, values: ArrayLike) -> np.ndarray:
+        return np.interp(values, self.plot.y_range, (self.bottom, self.top)).round(1)
 
     def points(self, curve: Curve) -> str:
-        (x0, x1), (y0, y1) = self.plot.x_range, self.plot.y_range
-        across, up = (self.right - self.left) / (x1 - x0), (self.bottom - self.top) / (y1 - y0)
-        left, bottom = self.left - x0 * across, self.bottom + y0 * up
-        return " ".join(f"{left + x * across:.1f},{bottom - y * up:.1f}" for x, y in zip(curve.x, curve.y, strict=True))
+        return " ".join(map("{},{}".format, self.x(curve.x).tolist(), self.y(curve.y).tolist()))
 
 
 def _data_uri(image: Image) -> str:

@@ -5,6 +5,7 @@ import textwrap
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
+from string import Template
 
 from vadbench.reports.formats.style import PLAIN, CellStyle, printable
 from vadbench.reports.tables.table import ResultTable
@@ -20,6 +21,19 @@ FLOATS_BEFORE_FLUSH = 16
 HEADER = r"""% Needs \usepackage{booktabs}. With \usepackage{graphicx}, wide tables shrink to the line.
 \providecommand{\resizebox}[3]{#3}
 """
+FLOAT = Template(r"""\begin{table}[htbp]
+\centering
+\caption{$caption}
+\scriptsize\setlength{\tabcolsep}{3pt}\smallskip
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+\begin{tabular}{$columns}
+\toprule
+$body
+\bottomrule
+\end{tabular}}
+\par\smallskip\parbox{\linewidth}{$notes}
+\end{table}
+""")
 SPECIAL = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
     **{letter: f"{{{letter}}}" for letter in "[]*"},
@@ -104,20 +118,5 @@ def _float(table: ResultTable, continued: bool) -> str:
         body += [" & ".join([_label(row.label), *map(STYLE.cell, row.cells)]) + r" \\" for row in rows]
     # LaTeX numbers the tables of the user's paper itself.
     caption = escape(re.sub(r"^Table \d\. ", "", table.title)) + (", continued" if continued else "")
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]",
-            r"\centering",
-            rf"\caption{{{caption}}}",
-            r"\scriptsize\setlength{\tabcolsep}{3pt}\smallskip",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{l{'l' * len(table.columns)}}}",
-            r"\toprule",
-            *body,
-            r"\bottomrule",
-            r"\end{tabular}}",
-            rf"\par\smallskip\parbox{{\linewidth}}{{{' '.join(map(escape, table.notes))}}}",
-            r"\end{table}",
-            "",
-        ]
-    )
+    notes = " ".join(map(escape, table.notes))
+    return FLOAT.substitute(caption=caption, columns="l" * (len(table.columns) + 1), body="\n".join(body), notes=notes)

@@ -1,7 +1,7 @@
 """Tables in GitHub's Markdown."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from tabulate import tabulate
 
@@ -25,18 +25,19 @@ def render(tables: Sequence[ResultTable]) -> str:
     blocks = []
     for table in tables:
         blocks.append(f"**{escape(table.title)}**")
-        blocks += [_grid(part) for part in table.split(MAX_COLUMNS, lambda _table, _index: 1)]
+        blocks += [tabulate(grid, "firstrow", "github", disable_numparse=True) for grid in grids(table)]
         blocks.append("\n".join(f"- {escape(note)}" for note in table.notes))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def _grid(table: ResultTable) -> str:
-    recipes = any(row.recipe for row in table.rows)
-    names = ["<br>".join(map(escape, filter(None, [column.group, column.name]))) for column in table.columns]
-    headers = [table.corner, *["Recipe"] * recipes, *names]
-    body = []
-    for group, rows in table.row_groups():
-        if group:
-            body.append([f"*{escape(group)}*", *[""] * (len(headers) - 1)])
-        body += [[escape(row.label), *[escape(row.recipe)] * recipes, *map(STYLE.cell, row.cells)] for row in rows]
-    return tabulate(body, headers, tablefmt="github", disable_numparse=True)
+def grids(table: ResultTable) -> Iterator[list[list[str]]]:
+    """The texts of each part that fits a page, row by row from the header."""
+    for part in table.split(MAX_COLUMNS, lambda _table, _index: 1):
+        recipes = any(row.recipe for row in part.rows)
+        names = ["<br>".join(map(escape, filter(None, [column.group, column.name]))) for column in part.columns]
+        grid = [[part.corner, *["Recipe"] * recipes, *names]]
+        for group, rows in part.row_groups():
+            if group:
+                grid.append([f"*{escape(group)}*", *[""] * (len(grid[0]) - 1)])
+            grid += [[escape(row.label), *[escape(row.recipe)] * recipes, *map(STYLE.cell, row.cells)] for row in rows]
+        yield grid

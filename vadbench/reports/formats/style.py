@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from vadbench.reports.tables.table import Cell
 
-MISSING = "-"
-
 
 def printable(text: str) -> str:
     """Users' text on one line, without characters that steer a terminal or reverse the reading order."""
@@ -24,7 +22,7 @@ class CellStyle:
     marks: str = " %s"
     plus_minus: str = "±"
     minus: str = "-"
-    missing: str = MISSING
+    missing: str = "-"
 
     def cell(self, cell: Cell | None) -> str:
         if cell is None:

@@ -3,78 +3,74 @@
 import textwrap
 from collections.abc import Sequence
 
+from rich.box import Box
 from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from vadbench.reports.formats.style import PLAIN, CellStyle, printable
 from vadbench.reports.tables.table import ResultTable
 
 GAP = 2
 LABEL_WIDTH = 36
-BOLD = "\x1b[1m%s\x1b[0m"
-COLOURED = CellStyle(best=BOLD, second="\x1b[4m%s\x1b[0m", aside="\x1b[2m%s\x1b[0m", marks=" \x1b[33m%s\x1b[0m")
+RULE_BELOW_HEADER = Box("    \n" * 2 + "----\n" + "    \n" * 5, ascii=True)
+# Rich reads a string as markup, so users' text goes in as `Text`.
+MARKUP = CellStyle(best="[bold]%s[/]", second="[underline]%s[/]", aside="[dim]%s[/]", marks=" [yellow]%s[/]")
 
 
 def render(tables: Sequence[ResultTable], width: int = 120, colour: bool = False) -> str:
-    lines = []
-    explained = set()
-    for table in tables:
-        lines += [BOLD % line if colour else line for line in textwrap.wrap(printable(table.title), width)]
-        for part in table.split(width - _label_width(table), _column_width):
-            lines += ["", *_lay_out(part, width, COLOURED if colour else PLAIN)]
-        lines.append("")
-        for note in table.notes:
-            if note not in explained and (colour or not note.startswith("Bold")):
-                lines += textwrap.wrap(printable(note), width, subsequent_indent="  ")
-            explained.add(note)
-        lines += [""] * bool(lines[-1])
-    return "\n".join(lines)
+    console = Console(width=width, height=1, color_system="standard" if colour else None, legacy_windows=False)
+    explained: set[str] = set()
+    with console.capture() as captured:
+        for table in tables:
+            console.print(Text(printable(table.title)), style="bold", end="\n\n")
+            for part in table.split(width - _label_width(table), _column_width):
+                console.print(_lay_out(part, width), "", emoji=False, highlight=False)
+            notes = [note for note in table.notes if note not in explained and (colour or not note.startswith("Bold"))]
+            explained.update(notes)
+            if notes:
+                console.print(*(_wrapped(note, width) for note in notes), sep="\n", end="\n\n")
+    return "\n".join(line.rstrip() for line in captured.get().splitlines())
+
+
+def _wrapped(text: str, width: int, indent: str = "") -> Text:
+    return Text(textwrap.fill(printable(text), width, initial_indent=indent, subsequent_indent=f"{indent}  "))
 
 
 def _label_width(table: ResultTable) -> int:
-    return min(LABEL_WIDTH, max(cell_len(text) for text in [table.corner, *(f"  {row.label}" for row in table.rows)]))
+    texts = [table.corner, *(text for row in table.rows for text in (row.group, f"  {row.label}"))]
+    return min(LABEL_WIDTH, max(map(cell_len, texts)))
 
 
 def _column_width(table: ResultTable, index: int) -> int:
+    return GAP + max(map(cell_len, [*_header(table, index), *(PLAIN.cell(row.cells[index]) for row in table.rows)]))
+
+
+def _header(table: ResultTable, index: int) -> list[str]:
+    """No cell of rich's spans columns, so a shared heading stands above the first of them."""
     column = table.columns[index]
-    span = sum(other.group == column.group for other in table.columns)
-    texts = [column.name, *(PLAIN.cell(row.cells[index]) for row in table.rows)]
-    return GAP + max(-(-cell_len(column.group) // span), *map(cell_len, texts))
+    shared = index > 0 and column.group == table.columns[index - 1].group
+    return [printable(text) for text in (None if shared else column.group, column.name) if text]
 
 
-def _pad(text: str, width: int, shown: str | None = None) -> str:
-    return (shown or text) + " " * (width - cell_len(text))
-
-
-def _lay_out(table: ResultTable, room: int, style: CellStyle) -> list[str]:
-    label_width = _label_width(table)
+def _lay_out(table: ResultTable, room: int) -> Table:
     widths = [_column_width(table, index) for index in range(len(table.columns))]
-    total = label_width + sum(widths)
+    label_width = min(_label_width(table), max(room - sum(widths), room // 3))
+    # Rich pads slowly, so each column holds one blank of the gap that follows it, and the box the other.
+    laid_out = Table(box=RULE_BELOW_HEADER, show_edge=False, padding=0, header_style="")
+    laid_out.add_column(table.corner, width=label_width + 1, overflow="fold")
     # Recipe names are what users type, so they are shown where there is room.
-    longest = max(cell_len(row.recipe) for row in table.rows)
-    recipe_width = GAP + max(longest, len("Recipe"))
-    if not longest or total + recipe_width > room:
-        recipe_width = 0
-
-    def start(label: str, recipe: str) -> str:
-        return _pad(label, label_width + GAP) + (_pad(printable(recipe), recipe_width) if recipe_width else "")
-
-    spans, first = start("", ""), 0
-    for group, count in table.column_groups():
-        spans += _pad(printable(group), sum(widths[first : first + count]))
-        first += count
-    names = (_pad(printable(column.name), width) for column, width in zip(table.columns, widths, strict=True))
-    lines = [spans] * bool(spans.strip())
-    lines += [start(table.corner, "Recipe") + "".join(names), "-" * (total + recipe_width)]
+    recipe_width = GAP + max(cell_len(text) for text in ["Recipe", *(row.recipe for row in table.rows)])
+    if recipes := any(row.recipe for row in table.rows) and label_width + recipe_width + sum(widths) <= room:
+        laid_out.add_column("Recipe", width=recipe_width - 1)
+    widths[-1] -= 1
+    for index, width in enumerate(widths):
+        laid_out.add_column(Text("\n".join(_header(table, index))), width=width - 1, overflow="fold")
     for group, rows in table.row_groups():
-        lines += textwrap.wrap(printable(group), room)
+        if group:
+            laid_out.add_row(_wrapped(group, label_width))
         for row in rows:
-            label, *more = textwrap.wrap(
-                printable(row.label), label_width, initial_indent="  ", subsequent_indent="    "
-            ) or [""]
-            cells = zip(row.cells, widths, strict=True)
-            lines.append(
-                start(label, row.recipe)
-                + "".join(_pad(PLAIN.cell(cell), width, style.cell(cell)) for cell, width in cells)
-            )
-            lines += more
-    return [line.rstrip() for line in lines]
+            recipe = [Text(printable(row.recipe))] * recipes
+            laid_out.add_row(_wrapped(row.label, label_width, "  "), *recipe, *map(MARKUP.cell, row.cells))
+    return laid_out

@@ -3,21 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 from vadbench.benchmarks.records import Record
-from vadbench.registry.schema import Protocol
+from vadbench.registry.schema import AblationTable, Protocol
 from vadbench.reports.entries import BenchmarkEntry, Controls, grouped, position
 from vadbench.reports.published import Quote, quotes
-from vadbench.reports.tables.builder import (
-    Cells,
-    MethodRow,
-    TableBuilder,
-    control_lines,
-    in_place,
-    make_lines,
-    measured_column,
-    seed_cell,
-)
+from vadbench.reports.tables.builder import Cells, MethodRow, TableBuilder, make_rows, measured_column, seed_cell
 from vadbench.reports.tables.table import Cell, Column, ResultTable
 
 # By a quotation's table or a recipe's family, in display order.
@@ -29,11 +21,8 @@ GROUPS = {
     "field": "Best in the field (object-centric)",
     "feature": "Feature-based",
 }
-FULL_MODEL = "blur_memory"
-ABLATIONS = [f"{FULL_MODEL}_no_{part}" for part in ("memory", "blur", "mrca", "zero", "motion")]
-LOSS_MODEL = "grid_inpaint"
-LOSS_ABLATIONS = [f"{LOSS_MODEL}_{losses}" for losses in ("intensity", "no_gradient", "no_motion")]
-CUE_MODEL = "flow_bank"
+METHOD_TABLES = ("2", "1", "field")  # Those of published.csv that make up our Table 2.
+Arrange = Callable[[list[MethodRow]], list[MethodRow]]
 
 
 @dataclass
@@ -54,37 +43,44 @@ class NamedTables:
         entries = [
             entry
             for entry in self._in_dataset
-            if not entry.shipped
-            or not (_is_ablation(entry.record.method) or (entry.settings and entry.record.method in swept))
+            if not entry.shipped or not (entry.record.about.tables or (entry.settings and entry.record.method in swept))
         ]
         benchmarks = [entry for entry in entries if entry.condition.is_benchmark]
         others = [entry for entry in entries if not entry.condition.is_benchmark]
-        main = self._grid("2", benchmarks, quotes("2", "1", "field"), _by_family)
-        return [
-            *main.tables("Table 2. Methods", self.protocols),
-            *self._grid("2", others, [], _by_family).tables("Methods on other datasets", self.protocols),
-        ]
+        main = self.with_controls("2", benchmarks, quotes(*METHOD_TABLES), _by_family).tables("Table 2. Methods")
+        return main + self.with_controls("2", others, [], _by_family).tables("Methods on other datasets")
 
     def transfer(self) -> list[ResultTable]:
-        def by_shots(lines: list[MethodRow]) -> list[MethodRow]:
-            lines = sorted(lines, key=lambda line: not line.shots)
-            return [replace(line, group="Few-shot" if line.shots else "Zero-shot") for line in lines]
+        def by_shots(rows: list[MethodRow]) -> list[MethodRow]:
+            rows = [replace(row, group="Few-shot" if row.shots else "Zero-shot") for row in rows]
+            return sorted(rows, key=lambda row: not row.shots)
 
         entries = [entry for entry in self.entries if entry.is_transfer]
-        remarks = ["Few-shot and zero-shot rows are ranked apart."]
-        grid = self._grid("3", entries, quotes("3"), by_shots, remarks)
-        return grid.tables("Table 3. Cross-dataset", self.protocols)
+        builder = self.with_controls("3", entries, quotes("3"), by_shots)
+        builder.remarks = ["Few-shot and zero-shot rows are ranked apart."]
+        return builder.tables("Table 3. Cross-dataset")
 
-    def ablations(self) -> list[ResultTable]:
-        quoted = [quote for quote in quotes("2") if quote.method == FULL_MODEL] + quotes("4")
-        return self._study("4", "Table 4. Ablations", [FULL_MODEL, *ABLATIONS], quoted)
+    def ablations(self, name: AblationTable, title: str) -> list[ResultTable]:
+        """The variants that name this table, each below its full model, wherever a variant was measured."""
+        plain = [entry for entry in self._in_dataset if not entry.settings]
+        variants = [entry for entry in plain if name in entry.record.about.tables]
+        full_model_of = {quote.method: quote.variant_of for quote in quotes(name)}
+        full_model_of |= {entry.record.method: entry.record.about.variant_of for entry in variants}
+        full_models = set(full_model_of.values())
 
-    def losses(self) -> list[ResultTable]:
-        return self._study("losses", "Losses of grid inpainting", [LOSS_MODEL, *LOSS_ABLATIONS])
+        def below_full_models(rows: list[MethodRow]) -> list[MethodRow]:
+            first_rows = {row.method: row for row in reversed(rows)}
+            for row in rows:
+                full_model = full_model_of.get(row.method, row.method)
+                row.base = None if (base := first_rows.get(full_model)) is row else base
+                row.group = f"Variants of {full_model}" if len(full_models) > 1 else ""
+            return sorted(rows, key=lambda row: (row.method in full_model_of, rows.index(first_rows[row.method])))
 
-    def cues(self) -> list[ResultTable]:
-        variants = {entry.record.method for entry in self.entries if entry.record.method.startswith(f"{CUE_MODEL}_")}
-        return self._study("cues", "Cues of the flow bank", [CUE_MODEL, *sorted(variants)])
+        conditions = {entry.condition for entry in variants}
+        members = [entry for entry in plain if entry in variants or entry.record.method in full_models]
+        entries = [entry for entry in members if entry.condition in conditions]
+        quoted = [quote for quote in quotes("2") if quote.method in full_models] if quotes(name) else []
+        return self.with_controls(name, entries, quoted + quotes(name), below_full_models).tables(title)
 
     def sweeps(self) -> list[ResultTable]:
         def sweep(entry: BenchmarkEntry) -> tuple[str, str]:
@@ -92,99 +88,69 @@ class NamedTables:
             return entry.record.method, ", ".join(slots)
 
         groups = grouped(self._in_dataset, sweep)
-        lines = []
+        rows = []
         for (method, slots), entries in sorted(groups.items()):
             if not slots:
                 continue
             conditions = {entry.condition for entry in entries}
             plain = [entry for entry in groups.get((method, ""), []) if entry.condition in conditions]
-            members = make_lines(in_place([*plain, *entries]))
+            members = make_rows(plain + entries)
             whole_label = entries[0].record.about.label or method
-            for line in members:
-                line.group = f"{method}: {slots}"
-                label = line.label.removeprefix(whole_label).removeprefix(", ").replace(f"{slots}.", "")
-                line.label = label if line.settings else f"as in the recipe{label}"
-                line.base = members[0] if plain and line is not members[0] else None
-            lines += members
-        return TableBuilder("sweeps", lines, self.controls, rank_within_groups=True).tables("Sweeps", self.protocols)
+            for row in members:
+                row.group = f"{method}: {slots}"
+                label = row.label.removeprefix(whole_label).removeprefix(", ").replace(f"{slots}.", "")
+                row.label = label if row.settings else f"as in the recipe{label}"
+                row.base = members[0] if plain and row is not members[0] else None
+            rows += members
+        return TableBuilder("sweeps", rows, self.controls, self.protocols, rank_within_groups=True).tables("Sweeps")
 
     def pixel(self) -> list[ResultTable]:
         entries = [entry for entry in self.entries if _masked(entry)]
-        grid = TableBuilder("pixel", make_lines(in_place(entries)), self.controls)
+        builder = TableBuilder("pixel", make_rows(entries), self.controls, self.protocols)
         columns: dict[Column, Cells] = {}
         masked = []
-        for condition, name in grid.conditions.items():
-            standing = [line.entries.get(condition) for line in grid.lines]
+        for condition, name in builder.conditions.items():
+            standing = [row.entries.get(condition) for row in builder.rows]
             for metric, heading in (("ucsd_auc", "UCSD pixel-level AUC"), ("auroc", "pixel AUROC")):
                 column = measured_column(condition, name, heading, "", f"pixel_{metric}")
-                columns[column] = [_pixel_cell(entry, metric) for entry in standing]
+                columns[column] = [entry and _pixel_cell(entry, metric) for entry in standing]
             counts = {each.pixel.clips for entry in filter(None, standing) for each in _masked(entry) if each.pixel}
             masked.append(f"{name}: {' or '.join(map(str, sorted(counts)))}")
         remarks = [f"Clips with masks. {'; '.join(masked)}.", *filter(None, map(_masks_remark, entries))]
-        return grid.assemble("Pixel level, measured (%)", columns, remarks)
+        return builder.assemble("Pixel level, measured (%)", columns, remarks)
 
-    def _grid(
-        self,
-        name: str,
-        entries: Sequence[BenchmarkEntry],
-        quoted: Iterable[Quote],
-        arrange: Callable[[list[MethodRow]], list[MethodRow]],
-        remarks: Sequence[str] = (),
+    def with_controls(
+        self, name: str, entries: Sequence[BenchmarkEntry], quoted: Iterable[Quote] = (), arrange: Arrange = list
     ) -> TableBuilder:
-        methods = [entry for entry in entries if not entry.is_control or entry.record.shots]
-        controls = control_lines((entry.condition for entry in entries), self.controls)
-        return TableBuilder(name, [*arrange(make_lines(in_place(methods), quoted)), *controls], self.controls, remarks)
-
-    def _study(self, name: str, title: str, methods: Sequence[str], quoted: Sequence[Quote] = ()) -> list[ResultTable]:
-        """A full model, named first, and its variants, wherever a variant was measured."""
-        members = [entry for entry in self._in_dataset if entry.record.method in methods and not entry.settings]
-        conditions = {entry.condition for entry in members if entry.record.method != methods[0]}
-
-        def from_full(lines: list[MethodRow]) -> list[MethodRow]:
-            lines = sorted(lines, key=lambda line: methods.index(line.method))
-            for line in lines[1:]:
-                line.base = lines[0] if lines[0].method == methods[0] else None
-            return lines
-
-        entries = [entry for entry in members if entry.condition in conditions]
-        grid = self._grid(name, entries, quoted, from_full)
-        return grid.tables(title, self.protocols)
+        """The methods, in the order and groups that `arrange` gives them, above the controls of their columns."""
+        rows = arrange(make_rows((entry for entry in entries if not entry.is_control or entry.record.shots), quoted))
+        controls = chain(*map(self.controls.on, {entry.condition for entry in entries}))
+        rows += [replace(row, group="Controls") for row in make_rows(controls)]
+        return TableBuilder(name, rows, self.controls, self.protocols)
 
 
 BUILDERS: dict[str, Callable[[NamedTables], list[ResultTable]]] = {
     "2": NamedTables.methods,
     "3": NamedTables.transfer,
-    "4": NamedTables.ablations,
-    "losses": NamedTables.losses,
-    "cues": NamedTables.cues,
+    "4": lambda tables: tables.ablations("4", "Table 4. Ablations"),
+    "losses": lambda tables: tables.ablations("losses", "Losses of grid inpainting"),
+    "cues": lambda tables: tables.ablations("cues", "Cues of the flow bank"),
     "sweeps": NamedTables.sweeps,
     "pixel": NamedTables.pixel,
 }
 
 
-def _is_ablation(method: str) -> bool:
-    return method in ABLATIONS or method in LOSS_ABLATIONS or method.startswith(f"{CUE_MODEL}_")
+def _by_family(rows: list[MethodRow]) -> list[MethodRow]:
+    """Group by family. A variant follows the quoted method that it alters."""
+    quoted = {quote.method: quote for quote in quotes(*METHOD_TABLES)}
+    parents = {row: None if row.external else quoted.get(row.method, quoted.get(row.variant_of)) for row in rows}
+    for row, quote in parents.items():
+        family = row.family if quote is None else quote.table if quote.table in GROUPS else quote.family
+        row.group = "Other tools" if row.external else GROUPS.get(family, family.capitalize())
+    return sorted(rows, key=lambda row: (position(row.group, GROUPS.values()), position(parents[row], quoted.values())))
 
 
-def _by_family(lines: list[MethodRow]) -> list[MethodRow]:
-    """Group by family. A variant follows the quoted method that its name starts with."""
-    quoted = {quote.method: quote for quote in quotes("2", "1", "field")}
-
-    def parent(line: MethodRow) -> Quote | None:
-        names = [name for name in quoted if f"{line.method}_".startswith(f"{name}_")]
-        return quoted[max(names, key=len)] if names and not line.external else None
-
-    parents = {line: parent(line) for line in lines}
-    for line, quote in parents.items():
-        family = line.family if quote is None else quote.table if quote.table in GROUPS else quote.family
-        line.group = "Other tools" if line.external else GROUPS.get(family, family.capitalize())
-    places = {quote: place for place, quote in enumerate([*quoted.values(), None])}
-    return sorted(lines, key=lambda line: (position(line.group, GROUPS.values()), places[parents[line]]))
-
-
-def _pixel_cell(entry: BenchmarkEntry | None, metric: str) -> Cell | None:
-    if entry is None:
-        return None
+def _pixel_cell(entry: BenchmarkEntry, metric: str) -> Cell | None:
     values = [getattr(record.pixel, metric) for record in _masked(entry)]
     known = [value for value in values if value is not None]
     return replace(seed_cell(known), caveats=tuple(entry.caveats)) if known else None
@@ -206,8 +172,5 @@ def _masks_remark(entry: BenchmarkEntry) -> str:
     used, where = _masked(entry), f"{entry.label} on {entry.condition.name}"
     if left_out := [str(result.record.seed) for result in entry.results if result.record not in used]:
         return f"{where}: left out for other mask files or none: seed {', '.join(left_out)}."
-    if len({record.masks_hash for record in used}) > 1:
-        return (
-            f"{where}: seeds merged by their number of clips with masks, since older records know masks by file dates."
-        )
-    return ""
+    merged = f"{where}: seeds merged by their number of clips with masks, since older records know masks by file dates."
+    return merged if len({record.masks_hash for record in used}) > 1 else ""

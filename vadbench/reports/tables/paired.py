@@ -68,7 +68,7 @@ def _table(a: BenchmarkEntry, b: BenchmarkEntry, protocols: Sequence[Protocol]) 
     columns = [measured_column(entry.condition, "", name, "") for name, entry in (("A", a), ("B", b))]
     columns.append(replace(columns[0], name="A minus B", metric="auc_difference"))
     who = [f"{each.label} ({each.condition.name}, seed {each.record.seed})" for each in (a, b)]
-    title = f"Paired difference in AUC (%) on {dataset_name('', a.record.test)}. A: {who[0]}. B: {who[1]}"
+    title = f"Paired difference in AUC (%) on {dataset_name(a.record.test)}. A: {who[0]}. B: {who[1]}"
     return ResultTable("paired", title, columns, rows, remarks, corner="Protocol")
 
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Fact = dict[str, str | float | int | None]
+COLUMN_FACTS = ("kind", "train", "test", "profile", "partial", "protocol", "metric")
 
 BELOW_CONTROLS = "does not beat the controls"
 # Caveat: its mark, and what the mark means.
@@ -97,27 +98,7 @@ class ResultTable:
 
     @property
     def notes(self) -> list[str]:
-        """The remarks, and a key to whatever the cells show."""
-        cells = [cell for _, _, cell in self.cells()]
-        seeds = sorted({cell.seeds for cell in cells if cell.seeds and cell.spread is not None})
-        counts = " to ".join(map(str, dict.fromkeys(seeds[:1] + seeds[-1:])))
-        sources = dict.fromkeys(cell.source for cell in cells if cell.source)
-        caveats = {caveat for cell in cells for caveat in cell.caveats}
-        keys = {
-            f"Published figures are quoted, not measured, from: {'; '.join(sources)}.": sources,
-            "Bold is best and underlined second, within one column only.": any(cell.rank for cell in cells),
-            "The best in the field are ranked apart from the other published rows.": len(
-                {cell.source for cell in cells if cell.source}
-            )
-            > 1,
-            "Parentheses: change from the first row of the group.": any(cell.change is not None for cell in cells),
-            "Brackets: 95% interval, from a bootstrap over clips.": any(cell.interval for cell in cells),
-            f"±: mean and standard deviation over {counts} seeds, with the mean of their intervals.": seeds,
-            "A dash: not published, or not measured.": len(cells) < len(self.rows) * len(self.columns),
-            "Partial: measured on a part of the dataset's clips.": any(column.partial for column in self.columns),
-            **{f"{mark}: {meaning}.": caveat in caveats for caveat, (mark, meaning) in MARKS.items()},
-        }
-        return [*self.remarks, *(note for note, needed in keys.items() if needed)]
+        return [*self.remarks, *legend(self)]
 
     def with_columns(self, indices: Sequence[int]) -> "ResultTable":
         """Only these columns, and the rows that have something in them."""
@@ -136,7 +117,10 @@ class ResultTable:
                     parts[-1] += piece
                 else:
                     parts.append(piece)
-        return [self.with_columns(part) for part in parts]
+        if len(parts) == 1:
+            return [self]
+        # A column that now comes first may grow by its heading, so each part is measured again.
+        return [smaller for part in parts for smaller in self.with_columns(part).split(room, width)]
 
     def facts(self) -> list[Fact]:
         """One flat record for each filled cell."""
@@ -147,13 +131,7 @@ class ResultTable:
                 "label": row.label,
                 "recipe": row.recipe if column.kind == "measured" else "",
                 "column": f"{column.group}: {column.name}" if column.group else column.name,
-                "kind": column.kind,
-                "train": column.train,
-                "test": column.test,
-                "profile": column.profile,
-                "partial": column.partial,
-                "protocol": column.protocol,
-                "metric": column.metric,
+                **{field: getattr(column, field) for field in COLUMN_FACTS},
                 "value": cell.value,
                 "spread": cell.spread,
                 "seeds": cell.seeds,
@@ -175,6 +153,28 @@ class ResultTable:
         return pd.DataFrame(self.facts())
 
 
+def legend(*tables: ResultTable) -> list[str]:
+    """A key to whatever the tables' cells show."""
+    cells = [cell for table in tables for _, _, cell in table.cells()]
+    seeds = sorted({cell.seeds for cell in cells if cell.seeds and cell.spread is not None})
+    counts = " to ".join(map(str, dict.fromkeys(seeds[:1] + seeds[-1:])))
+    sources = dict.fromkeys(cell.source for cell in cells if cell.source)
+    caveats = {caveat for cell in cells for caveat in cell.caveats}
+    partial = any(column.partial for table in tables for column in table.columns)
+    keys = {
+        f"Published figures are quoted, not measured, from: {'; '.join(sources)}.": sources,
+        "Bold is best and underlined second, within one column only.": any(cell.rank for cell in cells),
+        "The best in the field are ranked apart from the other published rows.": len(sources) > 1,
+        "Parentheses: change from the first row of the group.": any(cell.change is not None for cell in cells),
+        "Brackets: 95% interval, from a bootstrap over clips.": any(cell.interval for cell in cells),
+        f"±: mean and standard deviation over {counts} seeds, with the mean of their intervals.": seeds,
+        "A dash: not published, or not measured.": any(None in row.cells for table in tables for row in table.rows),
+        "Partial: measured on a part of the dataset's clips.": partial,
+        **{f"{mark}: {meaning}.": caveat in caveats for caveat, (mark, meaning) in MARKS.items()},
+    }
+    return [note for note, needed in keys.items() if needed]
+
+
 def ranked(column: Sequence[Cell | None]) -> list[Cell | None]:
     """Mark the best and second of each pool. Cells that print alike share a place."""
     pools: dict[str | None, list[float]] = {}
@@ -186,7 +186,4 @@ def ranked(column: Sequence[Cell | None]) -> list[Cell | None]:
         if pool is not None and len(values) > 1
         for place, value in enumerate(sorted(set(values), reverse=True)[:2], start=1)
     }
-    return [
-        replace(cell, rank=place) if cell and (place := places.get((cell.pool, float(cell.number)))) else cell
-        for cell in column
-    ]
+    return [cell and replace(cell, rank=places.get((cell.pool, float(cell.number)))) for cell in column]

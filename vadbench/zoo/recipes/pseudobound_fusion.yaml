@@ -2,6 +2,7 @@ extends: pseudobound
 about:
   summary: pseudobound with two sequences averaged as the pseudo-anomaly
   label: PseudoBound (fusion)
+  variant_of: pseudobound
   fidelity: approximate
 pseudo_anomaly: {type: fusion, probability: 0.01, form: repel}
 profiles:

@@ -2,6 +2,7 @@ extends: pseudobound
 about:
   summary: pseudobound with noise as the pseudo-anomaly
   label: PseudoBound (noise)
+  variant_of: pseudobound
   fidelity: approximate
 pseudo_anomaly: {type: noise, probability: 0.01, form: repel}
 profiles:

@@ -2,6 +2,7 @@ extends: pseudobound
 about:
   summary: pseudobound with a pasted patch as the pseudo-anomaly
   label: PseudoBound (patch)
+  variant_of: pseudobound
   fidelity: approximate
 pseudo_anomaly: {type: patch, probability: 0.01, form: repel}
 profiles:
