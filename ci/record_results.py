@@ -68,15 +68,10 @@ def record_results(runs: Iterable[Path], target: Path = SHIPPED) -> list[Path]:
     return list(newest)
 
 
-def main() -> None:
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runs", nargs="+", type=Path, help="run folders, or folders of them")
     try:
-        for folder in record_results(parser.parse_args().runs):
-            print(folder.name)
+        print(*(folder.name for folder in record_results(parser.parse_args().runs)), sep="\n")
     except UserError as error:
         sys.exit(f"Error: {error}")
-
-
-if __name__ == "__main__":
-    main()

@@ -54,7 +54,7 @@ class Condition(NamedTuple):
     @property
     def is_benchmark(self) -> bool:
         reader = every_class("dataset").get(self.test)
-        return reader is not None and reader.is_benchmark and not self.own_dataset
+        return reader is not None and reader.category == "benchmark" and not self.own_dataset
 
     @property
     def name(self) -> str:

@@ -24,7 +24,6 @@ CAPTIONS = {
     "output_motion": "motion of the output",
     "error": "error map",
 }
-MISTAKES = {"miss": "miss", "false_alarm": "false alarm"}
 
 
 def read_panel(entry: BenchmarkEntry, picture: Picture, panel: str) -> Image.Image | None:
@@ -59,10 +58,9 @@ def _samples(entry: BenchmarkEntry, needed: str = "frame") -> list[Picture]:
 
 def _same_frame(entry: BenchmarkEntry, picture: Picture, panel: str) -> Image.Image | None:
     """The entry's panel of the frame that another entry's picture shows."""
-    for own in _samples(entry, panel):
-        if (clip_key(own.clip), own.frame) == (clip_key(picture.clip), picture.frame):
-            return read_panel(entry, own, panel)
-    return None
+    own = {(clip_key(each.clip), each.frame): each for each in _samples(entry, panel)}
+    same = own.get((clip_key(picture.clip), picture.frame))
+    return read_panel(entry, same, panel) if same else None
 
 
 def _gallery(name: str, title: str, where: str, caption: str, strips: Iterable[Strip]) -> Iterator[Gallery]:
@@ -84,11 +82,11 @@ def mistakes(where: str, entries: Sequence[BenchmarkEntry], each: int) -> Iterat
     def panels(entry: BenchmarkEntry, reason: str) -> Iterator[tuple[str, Image.Image]]:
         for picture in [picture for picture in entry.record.pictures if picture.reason == reason][:each]:
             for index, (caption, image) in enumerate(_panels(entry, picture, ["frame", "error"])):
-                yield f"{MISTAKES[reason]}: {_at(picture)}" if index == 0 else caption, image
+                yield f"{reason.replace('_', ' ')}: {_at(picture)}" if index == 0 else caption, image
 
     strips = []
     for entry in entries:
-        misses, alarms = (list(panels(entry, reason)) for reason in MISTAKES)
+        misses, alarms = (list(panels(entry, reason)) for reason in ("miss", "false_alarm"))
         strips += [Strip(entry.caption, row) for row in ([misses + alarms] if each == 1 else [misses, alarms])]
     caption = "Misses are the abnormal frames that scored lowest; false alarms, the normal ones that scored highest."
     return _gallery("mistakes", "Worst misses and false alarms", where, caption, strips)

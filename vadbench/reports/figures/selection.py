@@ -32,14 +32,15 @@ def comparison_figures(
     shown = sorted(names, key=lambda each: all(entry.shipped for entry in by_condition[each]))[:MAX_CONDITIONS]
     if len(shown) < len(names):
         log.warning("Figures cover %d of %d table columns. Name runs to see the others.", len(shown), len(names))
-    share = min(1, PICTURED_METHODS / max(1, sum(len(_pictured(by_condition[each])) for each in shown)))
+    pictured = sum(bool(entry.record.pictures) for entry in entries if entry.condition in shown)
+    share = min(1, PICTURED_METHODS / max(1, pictured))
     figures: list[ReportFigure] = []
     for condition in shown:
         members = by_condition[condition]
         shown_under = protocol or members[0].record.headline
         members = sorted(members, key=lambda entry: (entry.is_control, entry.shipped, -(entry.auc(shown_under) or 0)))
         figures += _curves(names[condition], condition, members, controls, shown_under)
-        figures += _pictures(names[condition], members, math.ceil(share * len(_pictured(members))))
+        figures += _pictures(names[condition], [entry for entry in members if entry.record.pictures], share)
     sweeps = (chart for table in tables if table.name == "sweeps" for chart in charts.sweep_charts(table))
     return [*figures, *islice(sweeps, MAX_SWEEPS)]
 
@@ -71,12 +72,8 @@ def _curves(
     yield charts.score_chart(where, (method_traces or control_traces)[:SCORE_METHODS], SCORE_CLIPS)
 
 
-def _pictured(entries: Sequence[BenchmarkEntry]) -> list[BenchmarkEntry]:
-    return [entry for entry in entries if entry.record.pictures]
-
-
-def _pictures(where: str, members: Sequence[BenchmarkEntry], limit: int) -> Iterator[ReportFigure]:
-    pictured = _pictured(members)
+def _pictures(where: str, pictured: Sequence[BenchmarkEntry], share: float) -> Iterator[ReportFigure]:
+    limit = math.ceil(share * len(pictured))
     part = f"{where}, first {limit} of {len(pictured)} methods" if len(pictured) > limit else where
     yield from galleries.stages(part, pictured[:limit], frames=1)
     yield from galleries.error_crops(where, pictured[:CROP_METHODS])

@@ -9,7 +9,6 @@ from functools import cache
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
-from numpy.typing import ArrayLike
 from PIL.Image import Image
 
 from vadbench.reports.figures.figure import COLOURS, SHADE, Curve, Plot, ReportFigure
@@ -34,11 +33,11 @@ class PlotArea:
     def bottom(self) -> float:
         return round(self.height - (46 if self.plot.categories else 32))
 
-    def x(self, values: ArrayLike) -> np.ndarray:
-        return np.interp(values, self.plot.x_range, (self.left, self.right)).round(1)
+    def x(self, values: float | Sequence[float]) -> np.ndarray:
+        return np.round(np.interp(values, self.plot.x_range, (self.left, self.right)), 1)
 
-    def y(self, values: ArrayLike) -> np.ndarray:
-        return np.interp(values, self.plot.y_range, (self.bottom, self.top)).round(1)
+    def y(self, values: float | Sequence[float]) -> np.ndarray:
+        return np.round(np.interp(values, self.plot.y_range, (self.bottom, self.top)), 1)
 
     def points(self, curve: Curve) -> str:
         return " ".join(map("{},{}".format, self.x(curve.x).tolist(), self.y(curve.y).tolist()))

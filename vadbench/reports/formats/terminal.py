@@ -12,7 +12,7 @@ from rich.text import Text
 from vadbench.reports.formats.style import PLAIN, CellStyle, printable
 from vadbench.reports.tables.table import ResultTable
 
-GAP = 2
+GAP = 2  # One blank of padding, and one of the box.
 LABEL_WIDTH = 36
 RULE_BELOW_HEADER = Box("    \n" * 2 + "----\n" + "    \n" * 5, ascii=True)
 # Rich reads a string as markup, so users' text goes in as `Text`.
@@ -57,16 +57,14 @@ def _header(table: ResultTable, index: int) -> list[str]:
 def _lay_out(table: ResultTable, room: int) -> Table:
     widths = [_column_width(table, index) for index in range(len(table.columns))]
     label_width = min(_label_width(table), max(room - sum(widths), room // 3))
-    # Rich pads slowly, so each column holds one blank of the gap that follows it, and the box the other.
-    laid_out = Table(box=RULE_BELOW_HEADER, show_edge=False, padding=0, header_style="")
-    laid_out.add_column(table.corner, width=label_width + 1, overflow="fold")
+    laid_out = Table(box=RULE_BELOW_HEADER, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False, header_style="")
+    laid_out.add_column(table.corner, width=label_width, overflow="fold")
     # Recipe names are what users type, so they are shown where there is room.
-    recipe_width = GAP + max(cell_len(text) for text in ["Recipe", *(row.recipe for row in table.rows)])
-    if recipes := any(row.recipe for row in table.rows) and label_width + recipe_width + sum(widths) <= room:
-        laid_out.add_column("Recipe", width=recipe_width - 1)
-    widths[-1] -= 1
+    recipe_width = max(cell_len(text) for text in ["Recipe", *(row.recipe for row in table.rows)])
+    if recipes := any(row.recipe for row in table.rows) and label_width + GAP + recipe_width + sum(widths) <= room:
+        laid_out.add_column("Recipe")
     for index, width in enumerate(widths):
-        laid_out.add_column(Text("\n".join(_header(table, index))), width=width - 1, overflow="fold")
+        laid_out.add_column(Text("\n".join(_header(table, index))), width=width - GAP, overflow="fold")
     for group, rows in table.row_groups():
         if group:
             laid_out.add_row(_wrapped(group, label_width))

@@ -12,8 +12,6 @@ from vadbench.reports.published import Quote
 from vadbench.reports.sources import EXTERNAL
 from vadbench.reports.tables.table import BELOW_CONTROLS, Cell, Column, ResultTable, Row, ranked
 
-Cells = list[Cell | None]
-
 
 @dataclass(eq=False)
 class MethodRow:
@@ -30,6 +28,9 @@ class MethodRow:
     entries: dict[Condition, BenchmarkEntry] = field(default_factory=dict)
     group: str = ""
     base: "MethodRow | None" = None  # Cells show their change from this row.
+
+
+Cells = dict[MethodRow, Cell]  # The filled cells of one column.
 
 
 def _natural(text: str) -> list[str | float]:
@@ -126,7 +127,7 @@ class TableBuilder:
         columns: dict[Column, Cells] = {}
         for train, test in dict.fromkeys((quote.train, quote.test) for row in self.rows for quote in row.quotes):
             column = Column("Published", dataset_name(train, test), "published", train, test, protocol="native")
-            columns[column] = _compared({row: _quoted_cell(row, test) for row in self.rows})
+            columns[column] = {row: _quoted_cell(each) for row in self.rows for each in row.quotes if each.test == test}
         for condition, name in self.conditions.items():
             column = measured_column(condition, "Measured, native", name, "native")
             columns[column] = self._measured(condition, "native")
@@ -135,13 +136,13 @@ class TableBuilder:
 
     def _measured(self, condition: Condition, protocol: Protocol) -> Cells:
         best_control = self.controls.best(condition, protocol)
-        cells: dict[MethodRow, Cell | None] = dict.fromkeys(self.rows)
+        cells = {}
         for row in self.rows:
             if (entry := row.entries.get(condition)) and (cell := auc_cell(entry, protocol, best_control)):
                 # Adaptation frames are not scored, so few-shot rows count other frames than the rest.
                 group = row.group if self.rank_within_groups else ""
                 cells[row] = replace(cell, pool=f"{group} {row.shots} {entry.record.adaptation_frames}")
-        return _compared(cells)
+        return cells
 
     def _control_remarks(self) -> list[str]:
         lacking = dict.fromkeys(each.test for each in self.conditions if not self.controls.on(each))
@@ -150,29 +151,26 @@ class TableBuilder:
 
     def assemble(self, title: str, columns: dict[Column, Cells], remarks: Sequence[str] = ()) -> list[ResultTable]:
         """The table of these columns, or none if they are empty."""
+        filled = {column: _compared(cells) for column, cells in columns.items() if cells}
         rows = [
-            Row(row.group, row.label, cells, next((each.record.method for each in row.entries.values()), ""))
-            for row, *cells in zip(self.rows, *columns.values(), strict=True)
+            Row(row.group, row.label, cells, row.method if row.entries else "")
+            for group in grouped(self.rows, lambda row: row.group).values()
+            for row in group
+            if any(cells := [each.get(row) for each in filled.values()])
         ]
-        rows = [row for group in grouped(rows, lambda row: row.group).values() for row in group]
-        table = ResultTable(self.name, title, list(columns), rows, [*self.remarks, *remarks])
-        filled = [index for index, cells in enumerate(columns.values()) if any(cells)]
-        return [table.with_columns(filled)] if filled else []
+        return [ResultTable(self.name, title, list(filled), rows, [*self.remarks, *remarks])] if filled else []
 
 
-def _compared(cells: dict[MethodRow, Cell | None]) -> Cells:
-    """One column, with each cell's rank and its change from its base."""
+def _compared(cells: Cells) -> Cells:
+    """With each cell's rank, and its change from its base."""
     for row, cell in cells.items():
-        if cell and row.base and (base := cells[row.base]):
+        if row.base and (base := cells.get(row.base)):
             # From the printed numbers, so that a reader's subtraction agrees.
             cells[row] = replace(cell, change=round((float(cell.number) - float(base.number)) / 100, 6))
-    return ranked(list(cells.values()))
+    return dict(zip(cells, ranked(list(cells.values())), strict=True))
 
 
-def _quoted_cell(row: MethodRow, test: str) -> Cell | None:
-    quote = next((quote for quote in row.quotes if quote.test == test), None)
-    if quote is None:
-        return None
+def _quoted_cell(quote: Quote) -> Cell:
     # Each source's table is ranked apart, and in the cross-dataset table few-shot apart from zero-shot.
     pool = quote.family if quote.table == "3" else quote.table.replace("4", "2")
     digits = len(quote.auc.partition(".")[2])

@@ -110,11 +110,11 @@ class NamedTables:
         columns: dict[Column, Cells] = {}
         masked = []
         for condition, name in builder.conditions.items():
-            standing = [row.entries.get(condition) for row in builder.rows]
+            standing = {row: row.entries[condition] for row in builder.rows if condition in row.entries}
             for metric, heading in (("ucsd_auc", "UCSD pixel-level AUC"), ("auroc", "pixel AUROC")):
                 column = measured_column(condition, name, heading, "", f"pixel_{metric}")
-                columns[column] = [entry and _pixel_cell(entry, metric) for entry in standing]
-            counts = {each.pixel.clips for entry in filter(None, standing) for each in _masked(entry) if each.pixel}
+                columns[column] = {row: cell for row, each in standing.items() if (cell := _pixel_cell(each, metric))}
+            counts = {each.pixel.clips for entry in standing.values() for each in _masked(entry) if each.pixel}
             masked.append(f"{name}: {' or '.join(map(str, sorted(counts)))}")
         remarks = [f"Clips with masks. {'; '.join(masked)}.", *filter(None, map(_masks_remark, entries))]
         return builder.assemble("Pixel level, measured (%)", columns, remarks)

@@ -175,10 +175,10 @@ def legend(*tables: ResultTable) -> list[str]:
     return [note for note, needed in keys.items() if needed]
 
 
-def ranked(column: Sequence[Cell | None]) -> list[Cell | None]:
+def ranked(column: Sequence[Cell]) -> list[Cell]:
     """Mark the best and second of each pool. Cells that print alike share a place."""
     pools: dict[str | None, list[float]] = {}
-    for cell in filter(None, column):
+    for cell in column:
         pools.setdefault(cell.pool, []).append(float(cell.number))
     places: dict[tuple[str | None, float], int] = {
         (pool, value): place
@@ -186,4 +186,4 @@ def ranked(column: Sequence[Cell | None]) -> list[Cell | None]:
         if pool is not None and len(values) > 1
         for place, value in enumerate(sorted(set(values), reverse=True)[:2], start=1)
     }
-    return [cell and replace(cell, rank=places.get((cell.pool, float(cell.number)))) for cell in column]
+    return [replace(cell, rank=places.get((cell.pool, float(cell.number)))) for cell in column]
