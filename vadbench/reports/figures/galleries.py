@@ -8,10 +8,9 @@ from PIL import Image, ImageDraw, ImageFilter
 from vadbench.benchmarks.records import PICTURES_FOLDER, Picture
 from vadbench.data.names import clip_key
 from vadbench.progress import log
-from vadbench.reports.entries import Entry
-from vadbench.reports.figures.model import Gallery, Strip
+from vadbench.reports.entries import BenchmarkEntry
+from vadbench.reports.figures.figure import Gallery, Strip
 from vadbench.reports.sources import file_inside
-from vadbench.reports.tables.catalog import LOSS_MODEL
 
 THUMBNAIL = 240
 MAX_PIXELS = 4096 * 4096
@@ -25,10 +24,9 @@ CAPTIONS = {
     "output_motion": "motion of the output",
     "error": "error map",
 }
-MISTAKES = {"miss": "miss", "false_alarm": "false alarm"}
 
 
-def read_panel(entry: Entry, picture: Picture, panel: str) -> Image.Image | None:
+def read_panel(entry: BenchmarkEntry, picture: Picture, panel: str) -> Image.Image | None:
     """A small copy, decoded here so that nothing but pixels reaches a page."""
     name = picture.panels.get(panel)
     path = file_inside(entry.results[0].folder, PICTURES_FOLDER, name) if name else None
@@ -45,7 +43,7 @@ def read_panel(entry: Entry, picture: Picture, panel: str) -> Image.Image | None
         return None
 
 
-def _panels(entry: Entry, picture: Picture, names: Iterable[str]) -> list[tuple[str, Image.Image]]:
+def _panels(entry: BenchmarkEntry, picture: Picture, names: Iterable[str]) -> list[tuple[str, Image.Image]]:
     return [(CAPTIONS[name], image) for name in names if (image := read_panel(entry, picture, name))]
 
 
@@ -53,17 +51,16 @@ def _at(picture: Picture) -> str:
     return f"clip {picture.clip}, frame {picture.frame}"
 
 
-def _samples(entry: Entry, needed: str = "frame") -> list[Picture]:
+def _samples(entry: BenchmarkEntry, needed: str = "frame") -> list[Picture]:
     samples = [each for each in entry.record.pictures if each.reason == "sample" and needed in each.panels]
     return samples[:MAX_FRAMES]
 
 
-def _same_frame(entry: Entry, picture: Picture, panel: str) -> Image.Image | None:
+def _same_frame(entry: BenchmarkEntry, picture: Picture, panel: str) -> Image.Image | None:
     """The entry's panel of the frame that another entry's picture shows."""
-    for own in _samples(entry, panel):
-        if (clip_key(own.clip), own.frame) == (clip_key(picture.clip), picture.frame):
-            return read_panel(entry, own, panel)
-    return None
+    own = {(clip_key(each.clip), each.frame): each for each in _samples(entry, panel)}
+    same = own.get((clip_key(picture.clip), picture.frame))
+    return read_panel(entry, same, panel) if same else None
 
 
 def _gallery(name: str, title: str, where: str, caption: str, strips: Iterable[Strip]) -> Iterator[Gallery]:
@@ -71,7 +68,7 @@ def _gallery(name: str, title: str, where: str, caption: str, strips: Iterable[S
         yield Gallery(f"{name} {where}", f"{title}: {where}", caption, filled)
 
 
-def stages(where: str, entries: Sequence[Entry], frames: int) -> Iterator[Gallery]:
+def stages(where: str, entries: Sequence[BenchmarkEntry], frames: int) -> Iterator[Gallery]:
     strips = (
         Strip(f"{entry.caption}: {_at(picture)}", _panels(entry, picture, CAPTIONS))
         for entry in entries
@@ -81,26 +78,21 @@ def stages(where: str, entries: Sequence[Entry], frames: int) -> Iterator[Galler
     return _gallery("stages", "Inputs, outputs and errors", where, caption, strips)
 
 
-def mistakes(where: str, entries: Sequence[Entry], each: int) -> Iterator[Gallery]:
-    def strip(entry: Entry, reason: str) -> list[tuple[str, Image.Image]]:
-        pictures = [picture for picture in entry.record.pictures if picture.reason == reason][:each]
-        return [
-            (f"{MISTAKES[reason]}: {_at(picture)}" if index == 0 else caption, image)
-            for picture in pictures
-            for index, (caption, image) in enumerate(_panels(entry, picture, ["frame", "error"]))
-        ]
+def mistakes(where: str, entries: Sequence[BenchmarkEntry], each: int) -> Iterator[Gallery]:
+    def panels(entry: BenchmarkEntry, reason: str) -> Iterator[tuple[str, Image.Image]]:
+        for picture in [picture for picture in entry.record.pictures if picture.reason == reason][:each]:
+            for index, (caption, image) in enumerate(_panels(entry, picture, ["frame", "error"])):
+                yield f"{reason.replace('_', ' ')}: {_at(picture)}" if index == 0 else caption, image
 
-    rows = [list(MISTAKES)] if each == 1 else [[reason] for reason in MISTAKES]
-    strips = (
-        Strip(entry.caption, [panel for reason in reasons for panel in strip(entry, reason)])
-        for entry in entries
-        for reasons in rows
-    )
+    strips = []
+    for entry in entries:
+        misses, alarms = (list(panels(entry, reason)) for reason in ("miss", "false_alarm"))
+        strips += [Strip(entry.caption, row) for row in ([misses + alarms] if each == 1 else [misses, alarms])]
     caption = "Misses are the abnormal frames that scored lowest; false alarms, the normal ones that scored highest."
     return _gallery("mistakes", "Worst misses and false alarms", where, caption, strips)
 
 
-def error_crops(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
+def error_crops(where: str, entries: Sequence[BenchmarkEntry]) -> Iterator[Gallery]:
     """One region of one frame, in the error map of every method that has one."""
     leader = next((entry for entry in entries if _samples(entry, "error")), None)
     if leader is None:
@@ -134,13 +126,13 @@ def _busiest_box(maps: Sequence[Image.Image]) -> tuple[int, int, int, int]:
     return left, top, left + across, top + down
 
 
-def motion_loss(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
+def motion_loss(where: str, entries: Sequence[BenchmarkEntry]) -> Iterator[Gallery]:
     pairs = [
         (full, without)
-        for full in entries
-        if full.record.method == LOSS_MODEL
         for without in entries
-        if without.record.method == f"{LOSS_MODEL}_no_motion" and without.settings == full.settings
+        if "motion_loss" in without.record.about.figures
+        for full in entries
+        if (full.record.method, full.settings) == (without.record.about.variant_of, without.settings)
     ]
     if not pairs:
         return iter(())
@@ -154,5 +146,5 @@ def motion_loss(where: str, entries: Sequence[Entry]) -> Iterator[Gallery]:
         ]
         if len(flows) == 2:
             strips.append(Strip(_at(picture), [*_panels(full, picture, ["frame", "motion"]), *flows]))
-    caption = "The flow between real frames, and between the frames that grid inpainting makes."
+    caption = "The flow between real frames, and between the frames that the model makes."
     return _gallery("motion loss", "Flow with and without the motion loss", where, caption, strips)

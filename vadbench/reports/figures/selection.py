@@ -7,11 +7,11 @@ from itertools import islice
 from vadbench.errors import UserError
 from vadbench.progress import log
 from vadbench.registry.schema import Protocol
-from vadbench.reports.entries import Condition, Controls, Entry, condition_names, grouped
+from vadbench.reports.entries import BenchmarkEntry, Condition, Controls, condition_names, grouped
 from vadbench.reports.figures import charts, galleries
-from vadbench.reports.figures.model import Figure
-from vadbench.reports.scores import Scores
-from vadbench.reports.tables.model import Table
+from vadbench.reports.figures.figure import ReportFigure
+from vadbench.reports.scores import StoredScores
+from vadbench.reports.tables.table import ResultTable
 
 MAX_CONDITIONS = 6
 MAX_SWEEPS = 12
@@ -24,41 +24,42 @@ PICTURED_METHODS = 72  # Over all conditions.
 
 
 def comparison_figures(
-    entries: Sequence[Entry], controls: Controls, tables: Sequence[Table], protocol: Protocol | None
-) -> list[Figure]:
+    entries: Sequence[BenchmarkEntry], controls: Controls, tables: Sequence[ResultTable], protocol: Protocol | None
+) -> list[ReportFigure]:
     by_condition = grouped(entries, lambda entry: entry.condition)
     names = condition_names(by_condition)
     # The user's own runs come before ours.
     shown = sorted(names, key=lambda each: all(entry.shipped for entry in by_condition[each]))[:MAX_CONDITIONS]
     if len(shown) < len(names):
         log.warning("Figures cover %d of %d table columns. Name runs to see the others.", len(shown), len(names))
-    share = min(1, PICTURED_METHODS / max(1, sum(len(_pictured(by_condition[each])) for each in shown)))
-    figures: list[Figure] = []
+    pictured = sum(bool(entry.record.pictures) for entry in entries if entry.condition in shown)
+    share = min(1, PICTURED_METHODS / max(1, pictured))
+    figures: list[ReportFigure] = []
     for condition in shown:
         members = by_condition[condition]
         shown_under = protocol or members[0].record.headline
         members = sorted(members, key=lambda entry: (entry.is_control, entry.shipped, -(entry.auc(shown_under) or 0)))
         figures += _curves(names[condition], condition, members, controls, shown_under)
-        figures += _pictures(names[condition], members, math.ceil(share * len(_pictured(members))))
+        figures += _pictures(names[condition], [entry for entry in members if entry.record.pictures], share)
     sweeps = (chart for table in tables if table.name == "sweeps" for chart in charts.sweep_charts(table))
     return [*figures, *islice(sweeps, MAX_SWEEPS)]
 
 
-def _traces(entries: Sequence[Entry], protocol: Protocol) -> list[charts.Trace]:
+def _traces(entries: Sequence[BenchmarkEntry], protocol: Protocol) -> list[charts.Trace]:
     traces = []
     for entry in entries:
         seed = f", seed {entry.record.seed}" if len(entry.results) > 1 else ""
         try:
             if protocol in entry.record.metrics:
-                traces.append((entry.caption + seed, Scores(entry.results[0]), protocol))
+                traces.append((entry.caption + seed, StoredScores(entry.results[0]), protocol))
         except UserError as error:
             log.warning("A result is left out of the curves. %s", error)
     return traces
 
 
 def _curves(
-    where: str, condition: Condition, members: Sequence[Entry], controls: Controls, protocol: Protocol
-) -> Iterator[Figure]:
+    where: str, condition: Condition, members: Sequence[BenchmarkEntry], controls: Controls, protocol: Protocol
+) -> Iterator[ReportFigure]:
     methods = [entry for entry in members if not entry.is_control]
     best_controls = sorted(controls.on(condition), key=lambda entry: -(entry.auc(protocol) or 0))[:ROC_CONTROLS]
     method_traces, control_traces = _traces(methods[:ROC_METHODS], protocol), _traces(best_controls, protocol)
@@ -71,12 +72,8 @@ def _curves(
     yield charts.score_chart(where, (method_traces or control_traces)[:SCORE_METHODS], SCORE_CLIPS)
 
 
-def _pictured(entries: Sequence[Entry]) -> list[Entry]:
-    return [entry for entry in entries if entry.record.pictures]
-
-
-def _pictures(where: str, members: Sequence[Entry], limit: int) -> Iterator[Figure]:
-    pictured = _pictured(members)
+def _pictures(where: str, pictured: Sequence[BenchmarkEntry], share: float) -> Iterator[ReportFigure]:
+    limit = math.ceil(share * len(pictured))
     part = f"{where}, first {limit} of {len(pictured)} methods" if len(pictured) > limit else where
     yield from galleries.stages(part, pictured[:limit], frames=1)
     yield from galleries.error_crops(where, pictured[:CROP_METHODS])

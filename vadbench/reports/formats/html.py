@@ -6,20 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 from PIL.Image import Image
 
-from vadbench.reports.figures.model import COLOURS, SHADE, Curve, Figure, Plot
-from vadbench.reports.formats.style import Style, printable
-from vadbench.reports.tables.model import Table
+from vadbench.reports.figures.figure import COLOURS, SHADE, Curve, Plot, ReportFigure
+from vadbench.reports.formats.style import CellStyle, printable
+from vadbench.reports.tables.table import ResultTable
 
-STYLE = Style(lambda text: str(escape(text)), "<b>%s</b>", "<u>%s</u>", "<small>%s</small>", " <sup>%s</sup>")
+STYLE = CellStyle(lambda text: str(escape(text)), "<b>%s</b>", "<u>%s</u>", "<small>%s</small>", " <sup>%s</sup>")
 PLOT_WIDTH = 360
 
 
 @dataclass(frozen=True)
-class Area:
+class PlotArea:
     """Where a plot's values land in its SVG."""
 
     plot: Plot
@@ -32,19 +33,14 @@ class Area:
     def bottom(self) -> float:
         return round(self.height - (46 if self.plot.categories else 32))
 
-    def x(self, value: float) -> float:
-        low, high = self.plot.x_range
-        return round(self.left + (value - low) / (high - low) * (self.right - self.left), 1)
+    def x(self, values: float | Sequence[float]) -> np.ndarray:
+        return np.round(np.interp(values, self.plot.x_range, (self.left, self.right)), 1)
 
-    def y(self, value: float) -> float:
-        low, high = self.plot.y_range
-        return round(self.bottom - (value - low) / (high - low) * (self.bottom - self.top), 1)
+    def y(self, values: float | Sequence[float]) -> np.ndarray:
+        return np.round(np.interp(values, self.plot.y_range, (self.bottom, self.top)), 1)
 
     def points(self, curve: Curve) -> str:
-        (x0, x1), (y0, y1) = self.plot.x_range, self.plot.y_range
-        across, up = (self.right - self.left) / (x1 - x0), (self.bottom - self.top) / (y1 - y0)
-        left, bottom = self.left - x0 * across, self.bottom + y0 * up
-        return " ".join(f"{left + x * across:.1f},{bottom - y * up:.1f}" for x, y in zip(curve.x, curve.y, strict=True))
+        return " ".join(map("{},{}".format, self.x(curve.x).tolist(), self.y(curve.y).tolist()))
 
 
 def _data_uri(image: Image) -> str:
@@ -64,9 +60,9 @@ def _template() -> Template:
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
     environment.filters.update(cell=lambda cell: Markup(STYLE.cell(cell)), data_uri=_data_uri)
-    environment.globals.update(Area=Area, COLOURS=COLOURS, SHADE=SHADE, PLOT_WIDTH=PLOT_WIDTH)
+    environment.globals.update(PlotArea=PlotArea, COLOURS=COLOURS, SHADE=SHADE, PLOT_WIDTH=PLOT_WIDTH)
     return environment.get_template("page.html")
 
 
-def render(title: str, tables: Sequence[Table], figures: Sequence[Figure], facts: Mapping[str, str]) -> str:
+def render(title: str, tables: Sequence[ResultTable], figures: Sequence[ReportFigure], facts: Mapping[str, str]) -> str:
     return _template().render(title=title, tables=tables, figures=figures, facts=facts)

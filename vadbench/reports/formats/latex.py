@@ -5,9 +5,10 @@ import textwrap
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
+from string import Template
 
-from vadbench.reports.formats.style import PLAIN, Style, printable
-from vadbench.reports.tables.model import Table
+from vadbench.reports.formats.style import PLAIN, CellStyle, printable
+from vadbench.reports.tables.table import ResultTable
 
 # What a page holds at the size used: characters across, and rows down below the caption and headings.
 PAGE_WIDTH = 116
@@ -20,6 +21,19 @@ FLOATS_BEFORE_FLUSH = 16
 HEADER = r"""% Needs \usepackage{booktabs}. With \usepackage{graphicx}, wide tables shrink to the line.
 \providecommand{\resizebox}[3]{#3}
 """
+FLOAT = Template(r"""\begin{table}[htbp]
+\centering
+\caption{$caption}
+\scriptsize\setlength{\tabcolsep}{3pt}\smallskip
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+\begin{tabular}{$columns}
+\toprule
+$body
+\bottomrule
+\end{tabular}}
+\par\smallskip\parbox{\linewidth}{$notes}
+\end{table}
+""")
 SPECIAL = {
     **{letter: f"\\{letter}" for letter in "&%$#_{}"},
     **{letter: f"{{{letter}}}" for letter in "[]*"},
@@ -48,10 +62,12 @@ def escape(text: str) -> str:
     return re.sub("-(?=-)", "-{}", "".join(map(_letter, printable(text))))
 
 
-STYLE = Style(escape, r"\textbf{%s}", r"\underline{%s}", r"{\tiny %s}", r"\textsuperscript{%s}", r"$\pm$", "$-$", "--")
+STYLE = CellStyle(
+    escape, r"\textbf{%s}", r"\underline{%s}", r"{\tiny %s}", r"\textsuperscript{%s}", r"$\pm$", "$-$", "--"
+)
 
 
-def render(tables: Sequence[Table]) -> str:
+def render(tables: Sequence[ResultTable]) -> str:
     floats = []
     for table in tables:
         room = PAGE_WIDTH - min(LABEL_WIDTH, max(len(row.label) for row in table.rows))
@@ -62,13 +78,13 @@ def render(tables: Sequence[Table]) -> str:
     return "\n".join([HEADER, *floats])
 
 
-def _column_width(table: Table, index: int) -> int:
+def _column_width(table: ResultTable, index: int) -> int:
     longest = max(len(PLAIN.cell(row.cells[index])) for row in table.rows)
     # Most of a long cell is its interval, in a smaller size.
     return 2 + max(len(table.columns[index].name), round(0.85 * longest))
 
 
-def _pages(table: Table) -> list[Table]:
+def _pages(table: ResultTable) -> list[ResultTable]:
     pages, used, group = [replace(table, rows=[])], 0.0, None
     room = PAGE_ROWS - sum(map(len, table.notes)) / NOTE_WIDTH
     for row in table.rows:
@@ -87,7 +103,7 @@ def _label(text: str) -> str:
     return rf"\begin{{tabular}}[t]{{@{{}}l@{{}}}}{stacked}\end{{tabular}}" if len(lines) > 1 else stacked
 
 
-def _float(table: Table, continued: bool) -> str:
+def _float(table: ResultTable, continued: bool) -> str:
     spans, rules, first = [""], [], 2
     for group, count in table.column_groups():
         spans.append(rf"\multicolumn{{{count}}}{{l}}{{{escape(group)}}}")
@@ -102,20 +118,5 @@ def _float(table: Table, continued: bool) -> str:
         body += [" & ".join([_label(row.label), *map(STYLE.cell, row.cells)]) + r" \\" for row in rows]
     # LaTeX numbers the tables of the user's paper itself.
     caption = escape(re.sub(r"^Table \d\. ", "", table.title)) + (", continued" if continued else "")
-    return "\n".join(
-        [
-            r"\begin{table}[htbp]",
-            r"\centering",
-            rf"\caption{{{caption}}}",
-            r"\scriptsize\setlength{\tabcolsep}{3pt}\smallskip",
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{l{'l' * len(table.columns)}}}",
-            r"\toprule",
-            *body,
-            r"\bottomrule",
-            r"\end{tabular}}",
-            rf"\par\smallskip\parbox{{\linewidth}}{{{' '.join(map(escape, table.notes))}}}",
-            r"\end{table}",
-            "",
-        ]
-    )
+    notes = " ".join(map(escape, table.notes))
+    return FLOAT.substitute(caption=caption, columns="l" * (len(table.columns) + 1), body="\n".join(body), notes=notes)

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from vadbench.reports.tables.model import Cell
-
-MISSING = "-"
+from vadbench.reports.tables.table import Cell
 
 
 def printable(text: str) -> str:
@@ -14,7 +12,7 @@ def printable(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Style:
+class CellStyle:
     """Templates hold %s where the text goes."""
 
     escape: Callable[[str], str] = printable
@@ -24,7 +22,7 @@ class Style:
     marks: str = " %s"
     plus_minus: str = "±"
     minus: str = "-"
-    missing: str = MISSING
+    missing: str = "-"
 
     def cell(self, cell: Cell | None) -> str:
         if cell is None:
@@ -46,4 +44,4 @@ class Style:
         return text
 
 
-PLAIN = Style()
+PLAIN = CellStyle()
