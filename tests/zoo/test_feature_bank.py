@@ -40,6 +40,10 @@ def scored(method, frames, batch=16):
     return Engine(method, Scoring(batch=batch), CPU).score_windows(frames[..., None], len(frames), "clip")
 
 
+def unfamiliar(method, frames):
+    return Engine(method, Scoring(), CPU).score(method.open_stream(), frames[..., None]).unfamiliar
+
+
 def settled(method, frames):
     return {name: np.median(values[5:]) for name, values in scored(method, frames).items()}
 
@@ -75,8 +79,7 @@ def test_each_cue_sees_its_own_kind_of_event(method, cue, intruder):
 
 def test_the_error_map_peaks_on_the_object(method):
     engine = Engine(method, Scoring(), CPU)
-    engine.start_clip(None)
-    error_map = engine.score(film([thing(160), thing(20, speed=3)], 11)[..., None]).error_map[-1]
+    error_map = engine.score(method.open_stream(), film([thing(160), thing(20, speed=3)], 11)[..., None]).error_map[-1]
     row, column = (4 * index for index in divmod(int(error_map.argmax()), error_map.shape[1]))
     assert LANE - 4 <= row <= LANE + 20
     assert 36 <= column <= 50
@@ -85,7 +88,7 @@ def test_the_error_map_peaks_on_the_object(method):
 def test_a_change_of_daylight_is_no_event(method):
     dimmed = (film(walkers(1), 16) * 0.7).astype(np.uint8)
     assert settled(method, dimmed)["score"] < 1.3
-    assert method.unfamiliar_frames == 0
+    assert unfamiliar(method, dimmed) == [False] * 15
 
 
 def test_a_cut_neither_raises_the_score_nor_widens_the_bank(method):
@@ -110,7 +113,7 @@ def test_each_view_has_its_own_normal_and_is_recognised_from_pixels():
 
 def test_an_unseen_view_is_judged_by_motion_alone(method):
     slow, fast = (settled(method, film(walkers(speed=speed), 16, view=5)) for speed in (1, 3))
-    assert method.unfamiliar_frames == 15
+    assert unfamiliar(method, film(walkers(), 16, view=5)) == [True] * 15
     assert fast["score"] > 2 * slow["score"] > 0
     assert fast["appearance"] == fast["standing"] == 0
 
