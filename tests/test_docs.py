@@ -1,5 +1,6 @@
 """The manual's examples run, and its commands, links and lists are true."""
 
+import importlib
 import inspect
 import re
 import shlex
@@ -40,7 +41,10 @@ def commands(text):
     return [shlex.split(line, comments=True) for line in text.replace("\\\n", " ").splitlines() if line.strip()]
 
 
-def check_console_blocks(manual):
+def check_commands(manual):
+    """For those that are not run: the scripts import, and the commands have the options shown."""
+    for script in re.findall(r"python -m (ci\.\w+)", manual):
+        importlib.import_module(script)
     shown = [line for language, text in blocks(manual) if language == "console" for line in text.splitlines()]
     for words in commands("\n".join(line[2:] for line in shown if line.startswith("$ vadbench "))):
         command, rest = typer.main.get_command(app), words[1:]
@@ -87,7 +91,7 @@ def test_examples_of_the_released_manual_still_run(name, run_examples):
     if not shutil.which("git") or subprocess.run([*git, "cat-file", "-e", RELEASE], capture_output=True).returncode:
         pytest.skip(f"needs commit {RELEASE}, which a shallow clone or an archive lacks")
     manual = subprocess.check_output([*git, "show", f"{RELEASE}:{name}"], encoding="utf-8")
-    check_console_blocks(manual)
+    check_commands(manual)
     run_examples(manual)
 
 
@@ -99,7 +103,7 @@ def test_the_example_generator_is_under_20_lines():
 
 @every_page
 def test_commands_that_need_real_data_use_options_that_exist(page):
-    check_console_blocks(read(page))
+    check_commands(read(page))
 
 
 @every_page
