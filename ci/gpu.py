@@ -20,7 +20,7 @@ from ci.record_results import record_results
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.runner import Result
 from vadbench.benchmarks.speed.measure import measure_speed
-from vadbench.benchmarks.sweeps.executors import attempt
+from vadbench.benchmarks.sweeps.worker import attempt
 from vadbench.data.scorefile import read_own_scores
 from vadbench.files import write_text
 from vadbench.progress import log_to_stderr
