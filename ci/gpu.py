@@ -18,7 +18,7 @@ import numpy as np
 import vadbench
 from ci.record_results import record_results
 from vadbench.benchmarks.runs.request import Request
-from vadbench.benchmarks.runs.runner import Result
+from vadbench.benchmarks.runs.runner import RunResult
 from vadbench.benchmarks.speed.measure import measure_speed
 from vadbench.benchmarks.sweeps.executors import attempt
 from vadbench.data.scorefile import read_own_scores
@@ -33,7 +33,7 @@ LARGEST_GAPS = (0.005, 0.05)
 ABLATIONS = [f"blur_memory_no_{part}" for part in ("memory", "blur", "mrca", "zero", "motion")]
 
 
-def _scored_three_ways(name: str, device: str, out: str) -> list[Result]:
+def _scored_three_ways(name: str, device: str, out: str) -> list[RunResult]:
     """Training ignores these settings, so all three take the first one's weights."""
     own = {"motion": "flownet_lite"} if name == "blur_memory_flow" else {}
     ways = [(device, {}), (device, {"scoring.precision": "fp32"}), ("cpu", {"scoring.batch": "2"})]

@@ -13,7 +13,7 @@ import torch
 
 from vadbench.benchmarks.regression.cases import DEFAULT_FILE, Case, read_cases, write_cases
 from vadbench.benchmarks.runs.experiment import prepare
-from vadbench.benchmarks.runs.runner import carry_out
+from vadbench.benchmarks.runs.runner import run_experiment
 
 # Seed offset, threads and settings.
 REPEATS = [(0, 1, {}), (1, 1, {}), (2, 1, {}), (0, 2, {}), (0, 1, {"train.precision": "fp32"})]
@@ -29,7 +29,7 @@ def auc(case: Case, offset: int, threads: int, settings: dict[str, str]) -> floa
     with tempfile.TemporaryDirectory() as out:
         request = case.request(None, "cpu", Path(out))
         request = replace(request, seeds=[case.seed + offset], settings={**request.settings, **settings})
-        (result,) = carry_out(prepare(request))
+        (result,) = run_experiment(prepare(request))
     return result.auc[case.protocol]
 
 

@@ -3,31 +3,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from vadbench.errors import UserError
+from vadbench.errors import UserError as UserError
 
 if TYPE_CHECKING:
-    from vadbench.api import run, sweep
-    from vadbench.benchmarks.evaluation.evaluate import evaluate
-    from vadbench.engine.export import export
-    from vadbench.monitor.detect import detect
-    from vadbench.monitor.detector import load
-    from vadbench.registry.catalog import register
-    from vadbench.registry.recipes import list_entries
-    from vadbench.reports.comparison import compare
+    from vadbench.api import run as run
+    from vadbench.api import sweep as sweep
+    from vadbench.benchmarks.evaluation.evaluate import evaluate as evaluate
+    from vadbench.engine.export import export as export
+    from vadbench.monitor.detect import detect as detect
+    from vadbench.monitor.detector import load as load
+    from vadbench.registry.catalog import register as register
+    from vadbench.registry.recipes import list_entries as list_entries
+    from vadbench.reports.comparison import compare as compare
 
 __version__ = "0.1.0"
-__all__ = [
-    "UserError",
-    "compare",
-    "detect",
-    "evaluate",
-    "export",
-    "list_entries",
-    "load",
-    "register",
-    "run",
-    "sweep",
-]
 
 # Imported on first use, so that commands which need no torch start quickly.
 _HOMES = {
@@ -41,6 +30,7 @@ _HOMES = {
     "run": "vadbench.api",
     "sweep": "vadbench.api",
 }
+__all__ = ["UserError", *_HOMES]
 
 if not TYPE_CHECKING:
 

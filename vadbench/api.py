@@ -7,7 +7,7 @@ from pathlib import Path
 
 from vadbench.benchmarks.runs.experiment import prepare
 from vadbench.benchmarks.runs.request import Request
-from vadbench.benchmarks.runs.runner import Result, carry_out, is_finished
+from vadbench.benchmarks.runs.runner import RunResult, is_finished, run_experiment
 from vadbench.benchmarks.sweeps.executors import run_locally, run_on_slurm
 from vadbench.benchmarks.sweeps.grid import load_cells
 from vadbench.benchmarks.sweeps.worker import Outcome, attempt, refuse_in_worker
@@ -18,7 +18,7 @@ from vadbench.registry.plugins import load_plugins
 from vadbench.registry.recipes import settings_text
 from vadbench.reports.run_report import write_run_report
 
-__all__ = ["Outcome", "Request", "Result", "results_of", "run", "sweep"]
+__all__ = ["Outcome", "Request", "RunResult", "results_of", "run", "sweep"]
 
 
 def run(
@@ -37,7 +37,7 @@ def run(
     out: str | Path = "runs",
     repeat: bool = False,
     resume: str | Path | None = None,
-) -> list[Result]:
+) -> list[RunResult]:
     """Train a recipe and score it, as `vadbench run` does: a result for each seed and test set.
 
     `settings` are the `--set` values, such as `{"memory": "mnad", "memory.items": 100}`. `repeat` runs afresh in a
@@ -62,9 +62,9 @@ def run(
     return list(results_of(request))
 
 
-def results_of(request: Request) -> Iterator[Result]:
+def results_of(request: Request) -> Iterator[RunResult]:
     """Results as they finish, each with its run's report brought up to date."""
-    for result in carry_out(prepare(request)):
+    for result in run_experiment(prepare(request)):
         if not result.reused or not (result.run_dir / "report.html").is_file():
             write_run_report(result.run_dir)
         yield result

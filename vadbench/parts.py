@@ -1,5 +1,6 @@
 """The interfaces that a component of your own subclasses."""
 
+from vadbench.benchmarks.evaluation.evaluator import EvalContext, Evaluator, ScoredClip
 from vadbench.registry.capabilities import RatioMethod
 from vadbench.registry.method import Batch, Component, Extractor, Footage, Method, Scores, View
 from vadbench.zoo.feature_bank.interfaces import Bank, Cells, Features
@@ -28,6 +29,8 @@ __all__ = [
     "Component",
     "Decoder",
     "Encoder",
+    "EvalContext",
+    "Evaluator",
     "Extractor",
     "Features",
     "Footage",
@@ -42,6 +45,7 @@ __all__ = [
     "PseudoAnomaly",
     "RatioMethod",
     "Readout",
+    "ScoredClip",
     "Scorer",
     "Scores",
     "Skip",

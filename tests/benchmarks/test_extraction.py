@@ -20,7 +20,7 @@ def empty_cache(tmp_path, monkeypatch):
 def test_vec_finds_objects_and_flow_once_for_each_frame(owner, function, run_tiny, monkeypatch):
     counts, original = [], getattr(owner, function)
     monkeypatch.setattr(owner, function, lambda *given: counts.append(len(given[1])) or original(*given))
-    monkeypatch.setattr("vadbench.benchmarks.runs.testing.choose_frames", lambda *given: [])
+    monkeypatch.setattr("vadbench.benchmarks.runs.recording.choose_frames", lambda *given: [])
     monkeypatch.setattr("vadbench.zoo.restoration.methods.cue_mix.CueMix.calibrate", lambda *given: None)
     run_tiny("vec", settings=SETTINGS)
     assert 5 * (FRAMES - 2) <= sum(counts) <= 5 * FRAMES

@@ -65,6 +65,7 @@ class Record(Stored):
     metrics: dict[Protocol, Metrics]
     pixel: PixelMetrics | None = None
     other_metrics: dict[str, float] = {}  # From the evaluators of plugins.
+    evaluators_hash: str = ""  # Of those evaluators' code.
     clips: list[ClipLabels]
     label_source: str
     labels_hash: str

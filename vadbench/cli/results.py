@@ -6,10 +6,10 @@ from vadbench.cli import options
 from vadbench.data.names import listed
 
 if TYPE_CHECKING:
-    from vadbench.benchmarks.runs.runner import Result
+    from vadbench.benchmarks.runs.runner import RunResult
 
 
-def print_result(result: "Result", as_json: bool) -> None:
+def print_result(result: "RunResult", as_json: bool) -> None:
     if as_json:
         options.print_json(result.summary())
         return
@@ -22,6 +22,8 @@ def print_result(result: "Result", as_json: bool) -> None:
         )
         headline = "  (headline)" if protocol == record.headline else ""
         print(f"  {protocol:<9} AUC {100 * metrics.auc:5.1f}{interval}{headline}")
+    for name, value in record.other_metrics.items():
+        print(f"  {name:<9} {value:.6g}")
     notes = {
         "A partial copy of the dataset: not comparable with published figures.": record.partial,
         "An approximate port of the published method.": record.about.fidelity == "approximate",

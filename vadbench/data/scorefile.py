@@ -31,7 +31,7 @@ def write_scores(path: Path, scores: ClipScores) -> None:
 
 
 def read_own_scores(path: Path) -> ClipScores:
-    """Read what `write_scores` wrote, as float64. For other tools' files, see `foreign.py`."""
+    """Read what `write_scores` wrote, as float64. For other tools' files, see `benchmarks/evaluation/external.py`."""
     try:
         text = io.StringIO(read_bytes(path).decode("utf-8-sig"), newline="")
         header = [from_text_cell(cell) for cell in next(csv.reader(text), [])]

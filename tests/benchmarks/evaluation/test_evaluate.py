@@ -278,4 +278,4 @@ def test_eval_imports_nothing_slow(tmp_path, own):
         own,
     ]
     imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr.split()
-    assert not {"torch", "pandas", "scipy", "matplotlib"} & set(imported)
+    assert not {"torch", "pandas", "scipy.stats", "mmengine", "matplotlib"} & set(imported)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.layouts import cut_in_half
-from vadbench.benchmarks.evaluation.foreign import read_foreign
+from vadbench.benchmarks.evaluation.external import read_external
 from vadbench.data.scorefile import read_own_scores, write_scores
 from vadbench.errors import UserError
 
@@ -31,7 +31,7 @@ def test_names_that_look_like_formulas_stay_text(tmp_path):
     write_scores(tmp_path / "s.csv", {name: {"score": np.zeros(1)} for name in names})
     cells = [row[0] for row in csv.reader((tmp_path / "s.csv").read_text().splitlines())]
     assert cells[1:] == ["'=1+1", "'@a", "'-b", "'+c", "''d", "a_b & c"]
-    assert list(read_foreign(tmp_path / "s.csv").values) == names
+    assert list(read_external(tmp_path / "s.csv").values) == names
 
 
 @pytest.mark.parametrize("rows", ["", "a,0,1\na,2,1", "a,0,1\nb,0,1\na,0,1", "a,0,x", "a,0", "a,0,nan"])

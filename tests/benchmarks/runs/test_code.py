@@ -271,7 +271,7 @@ def test_a_named_run_is_continued_after_an_upgrade_and_says_so(format, unfinishe
 
 def test_a_run_that_stopped_while_scoring_is_continued_without_training(run_tiny, upgrade, steps, tmp_path):
     with pytest.MonkeyPatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(runner, "score_target", lambda *arguments: sys.exit())
+        patch.setattr(runner, "score_and_record", lambda *arguments: sys.exit())
         run_tiny()
     (folder,) = (tmp_path / "runs").iterdir()
     upgrade()

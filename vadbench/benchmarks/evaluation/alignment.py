@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from vadbench.benchmarks.evaluation.foreign import ALL_CLIPS, ForeignScores
+from vadbench.benchmarks.evaluation.external import ALL_CLIPS, ExternalScores
+from vadbench.benchmarks.evaluation.protocols import PerClip
 from vadbench.data.faults import each_of, noting, refuse
 from vadbench.data.names import ClipNames, listed
 from vadbench.data.scorefile import require_finite
@@ -13,7 +14,6 @@ from vadbench.data.stored import MAX_FRAME_NUMBER
 from vadbench.errors import UserError
 from vadbench.registry.schema import Native
 
-PerClip = dict[str, np.ndarray]
 # Predictors lack a clip's first frames, and methods that score the middle of a window lack some at both ends.
 SKIP_HINT = (
     "If the tool leaves frames unscored, say how many at each end of a clip with --skip-first and --skip-last. "
@@ -21,7 +21,7 @@ SKIP_HINT = (
 )
 
 
-def own_lengths(scores: ForeignScores, steps: Native) -> dict[str, int | None]:
+def own_lengths(scores: ExternalScores, steps: Native) -> dict[str, int | None]:
     """The clips' lengths by the scores alone."""
     if scores.is_flat:
         raise UserError(
@@ -43,7 +43,7 @@ def own_lengths(scores: ForeignScores, steps: Native) -> dict[str, int | None]:
     return dict(lengths)
 
 
-def flat_sizes(scores: ForeignScores, labels: PerClip, steps: Native) -> list[int] | None:
+def flat_sizes(scores: ExternalScores, labels: PerClip, steps: Native) -> list[int] | None:
     """How many of one array's scores each clip has: all, or all but the skipped. None if neither fits."""
     for unscored in (0, steps.skip_first + steps.skip_last):
         sizes = [len(flags) - unscored for flags in labels.values()]
@@ -52,7 +52,7 @@ def flat_sizes(scores: ForeignScores, labels: PerClip, steps: Native) -> list[in
     return None
 
 
-def align(scores: ForeignScores, labels: PerClip, steps: Native) -> PerClip:
+def align(scores: ExternalScores, labels: PerClip, steps: Native) -> PerClip:
     """A score for every frame of the clips that have any. Only frames to be skipped may come without one."""
     where, lengths = scores.where, {clip: len(flags) for clip, flags in labels.items()}
     if scores.is_flat:

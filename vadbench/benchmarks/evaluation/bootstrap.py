@@ -4,7 +4,6 @@ The plain percentile interval is too narrow for a dozen clips; docs/protocols.md
 """
 
 import math
-from functools import cache
 
 import numpy as np
 
@@ -48,14 +47,12 @@ def _percentile_ends(resampled: np.ndarray, clips: int) -> list[float]:
     return np.quantile(resampled, [tail, 1 - tail]).tolist()
 
 
-@cache
 def _critical_value(clips: int) -> float:
     """What replaces 1.96 with few clips: Student's t, times the factor by which a bootstrap understates the spread."""
-    freedom = min(clips, MAX_GROUPS) - 1
-    # With t = sqrt(freedom) tan(angle), the density is cos(angle)^(freedom - 1). SciPy's version is slow to import.
-    edges = np.linspace(0, math.pi / 2, 10_001)
-    mass = np.append(0, np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1)))
-    return math.sqrt(freedom + 1) * math.tan(np.interp(LEVEL * mass[-1], mass, edges))
+    from scipy.special import stdtrit  # Late, and not scipy.stats, which takes four times as long to import.
+
+    groups = min(clips, MAX_GROUPS)
+    return float(stdtrit(groups - 1, (1 + LEVEL) / 2)) * math.sqrt(groups / (groups - 1))
 
 
 def _pair_wins(values: np.ndarray, abnormal: np.ndarray, group: np.ndarray, groups: int) -> np.ndarray:

@@ -1,18 +1,17 @@
 """Measuring any tool's scores against a dataset's labels. No frame is decoded where the labels give the lengths."""
 
 import hashlib
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from vadbench import __version__
 from vadbench.benchmarks.evaluation.alignment import align, flat_sizes, own_lengths
-from vadbench.benchmarks.evaluation.foreign import ForeignScores, ScoreSource, read_foreign
-from vadbench.benchmarks.evaluation.metrics import measure, measure_protocols
-from vadbench.benchmarks.evaluation.protocols import apply_protocol
+from vadbench.benchmarks.evaluation.evaluator import EvalContext
+from vadbench.benchmarks.evaluation.external import ExternalScores, ScoreSource, read_external
+from vadbench.benchmarks.evaluation.suite import EvaluatorSuite
 from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Metrics, Record
 from vadbench.data.datasets.dataset import read_all_labels, read_labels
 from vadbench.data.datasets.locate import Location, locate_labels
@@ -24,7 +23,8 @@ from vadbench.data.video.clips import clip_names, open_clips
 from vadbench.errors import UserError, unknown
 from vadbench.files import digest, require_writable, slug
 from vadbench.progress import log
-from vadbench.registry.schema import About, Native, validate
+from vadbench.registry.plugins import load_plugins
+from vadbench.registry.schema import PROTOCOLS, About, Native, Protocol, validate
 
 EXTERNAL_PROFILE = "external"
 SIGNS = {"anomalous": 1.0, "normal": -1.0}
@@ -48,19 +48,8 @@ class Evaluation(Metrics):
     partial: bool
     label_source: str
     post_processing: PostProcessing
+    other_metrics: dict[str, float]
     result_dir: Path | None = None
-
-
-@dataclass(frozen=True)
-class _Scored:
-    location: Location
-    labels: Labels
-    scores: ClipScores
-
-    @property
-    def partial(self) -> bool:
-        benchmark = self.location.benchmark
-        return benchmark is not None and benchmark.lacks_testing(self.labels.frames)
 
 
 def evaluate(
@@ -73,13 +62,14 @@ def evaluate(
     smooth: float = 0.0,
     skip_first: int = 0,
     skip_last: int = 0,
+    plugins: Sequence[str | Path] = (),
     name: str | None = None,
     out: str | Path = "runs",
 ) -> Evaluation:
     """Measure a score file or folder, a dict of arrays by clip, or one array over all clips.
 
     The defaults are `standard`. With a `name`, a result folder is written under `out`, and `compare` shows it
-    with these options as `native`.
+    with these options as `native`. `plugins` are files that register evaluators.
     """
     if higher not in SIGNS:
         raise unknown("value of `higher`:", higher, SIGNS)
@@ -89,11 +79,18 @@ def evaluate(
     steps = validate(Native, asked, "eval")
     if name is not None:
         require_writable(Path(out))
+    load_plugins(plugins)
+    evaluators = EvaluatorSuite()
     location = locate_labels(dataset, data_root)
-    labels, values = _match(read_foreign(scores), location, steps)
+    labels, values = _match(read_external(scores), location, steps)
     labels.require_both_classes()
-    scored = _Scored(location, labels, {clip: {SCORE: SIGNS[higher] * values[clip]} for clip in labels.frames})
-    metrics = measure(*apply_protocol("native", scored.scores, labels.frames, steps))
+    raw = {clip: {SCORE: SIGNS[higher] * values[clip]} for clip in labels.frames}
+    protocols: Sequence[Protocol] = ["native"] if name is None else _protocols_for(values)
+    # A tool that cannot score the last frames needs that many to come.
+    evaluators.reset(EvalContext(labels, {}, steps, lookahead=steps.skip_last, protocols=protocols))
+    measured = evaluators.evaluate(raw)
+    measured["partial"] = location.benchmark is not None and location.benchmark.lacks_testing(labels.frames)
+    metrics = measured["metrics"]["native"]
     if metrics.auc < 0.5:
         other = "normal" if higher == "anomalous" else "anomalous"
         log.warning("The AUC is below 0.5. If higher scores mean more %s, use --higher %s.", other, other)
@@ -101,64 +98,57 @@ def evaluate(
         **metrics.model_dump(),
         dataset=location.name,
         clips=len(labels.frames),
-        partial=scored.partial,
+        partial=measured["partial"],
+        other_metrics=measured["other_metrics"],
         label_source=labels.source,
         post_processing=PostProcessing(higher=higher, **steps.model_dump(include=set(asked))),
-        result_dir=None if name is None else _write_result(name, Path(out), scored, steps),
+        result_dir=None if name is None else _write_result(name, Path(out), location, raw, measured),
     )
 
 
-def _match(foreign: ForeignScores, location: Location, steps: Native) -> tuple[Labels, dict[str, np.ndarray]]:
+def _match(external: ExternalScores, location: Location, steps: Native) -> tuple[Labels, dict[str, np.ndarray]]:
     """Scores must cover every labelled clip, or else exactly the clips of a partial copy."""
     paths = location.clips("testing")
     labels = read_all_labels(location) or read_labels(
-        location, open_clips(paths), None if paths else own_lengths(foreign, steps)
+        location, open_clips(paths), None if paths else own_lengths(external, steps)
     )
     on_disk = set(map(clip_key, clip_names(paths)))
     in_copy = {clip: flags for clip, flags in labels.frames.items() if clip_key(clip) in on_disk}
-    fits_copy = foreign.is_flat and flat_sizes(foreign, in_copy, steps)
-    values = align(foreign, in_copy if fits_copy else labels.frames, steps)
+    fits_copy = external.is_flat and flat_sizes(external, in_copy, steps)
+    values = align(external, in_copy if fits_copy else labels.frames, steps)
     if set(values) not in (set(labels.frames), set(in_copy)):
         missing = [clip for clip in labels.frames if clip not in values]
         raise UserError(
-            f"{foreign.where} has scores for {len(values)} clips, and {location.name} has {len(labels.frames)} test "
+            f"{external.where} has scores for {len(values)} clips, and {location.name} has {len(labels.frames)} test "
             f"clips. Add scores for {', '.join(missing)}."
         )
     return Labels({clip: labels.frames[clip] for clip in values}, labels.source), values
 
 
-def _write_result(name: str, out: Path, scored: _Scored, steps: Native) -> Path:
-    labels = scored.labels
-    contents = hashlib.sha256(np.concatenate([columns[SCORE] for columns in scored.scores.values()]).data).hexdigest()
-    recipe_hash = digest(name, steps.model_dump(), contents)
-    identity = digest(recipe_hash, labels.labels_hash)[:8]
-    folder = out / f"{slug(name)}-{slug(scored.location.name)}-{EXTERNAL_PROFILE}-{identity}"
-    metrics = measure_protocols(scored.scores, labels.frames, steps, steps.skip_last)
-    # Scores that run from 0 to 1 in each clip were scaled by clip, which a live camera cannot do.
-    sizes = [np.abs(columns[SCORE]) for columns in scored.scores.values()]
-    if all(np.allclose([each.min(), each.max()], [0, 1], atol=1e-6) and len(np.unique(each)) > 2 for each in sizes):
-        del metrics["online"]
+def _protocols_for(scores: dict[str, np.ndarray]) -> Sequence[Protocol]:
+    """Scores that run from 0 to 1 in each clip were scaled by clip, which a live camera cannot do."""
+    sizes = map(np.abs, scores.values())
+    scaled = (np.allclose([each.min(), each.max()], [0, 1], atol=1e-6) and len(np.unique(each)) > 2 for each in sizes)
+    return ("native", "standard") if all(scaled) else PROTOCOLS
+
+
+def _write_result(name: str, out: Path, location: Location, scores: ClipScores, measured: dict[str, Any]) -> Path:
+    contents = hashlib.sha256(np.concatenate([columns[SCORE] for columns in scores.values()]).data).hexdigest()
     record = Record(
+        **measured,
         method=name,
         about=About(summary="Scores from another tool.", label=name),
-        recipe_hash=recipe_hash,
+        recipe_hash=digest(name, measured["native"].model_dump(), contents),
         train="",
-        test=scored.location.name,
+        test=location.name,
         profile=EXTERNAL_PROFILE,
         seed=0,
-        partial=scored.partial,
-        own_dataset=scored.location.kind == "own",
-        native=steps,
-        lookahead=steps.skip_last,  # A tool that cannot score the last frames needs that many to come.
-        metrics=metrics,
-        clips=labels.ranges(),
-        label_source=labels.source,
-        labels_hash=labels.labels_hash,
-        clips_hash=labels.clips_hash,
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        own_dataset=location.kind == "own",
         versions={"vadbench": __version__, "numpy": np.__version__},
     )
+    identity = digest(record.recipe_hash, record.labels_hash)[:8]
+    folder = out / f"{slug(name)}-{slug(location.name)}-{EXTERNAL_PROFILE}-{identity}"
     # The record goes last: a folder without one is not a result.
-    write_scores(folder / SCORES_FILE, scored.scores)
+    write_scores(folder / SCORES_FILE, scores)
     write_stored(record, folder / RECORD_FILE)
     return folder

@@ -3,14 +3,30 @@
 import numpy as np
 
 from vadbench.benchmarks.evaluation.bootstrap import auc_interval, difference_interval, resampled_aucs
-from vadbench.benchmarks.evaluation.protocols import PerClip, apply_protocol
+from vadbench.benchmarks.evaluation.evaluator import Evaluator, ScoredClip
+from vadbench.benchmarks.evaluation.protocols import PerClip
 from vadbench.benchmarks.evaluation.roc import Roc
 from vadbench.benchmarks.records import Metrics
-from vadbench.data.scorefile import ClipScores
 from vadbench.errors import UserError
-from vadbench.registry.schema import PROTOCOLS, Native, Protocol
+from vadbench.registry.catalog import register
+from vadbench.registry.schema import Protocol
 
 DRAWS = 1000
+
+
+@register("frame")
+class FrameEvaluator(Evaluator):
+    """AUC, average precision and equal error rate over frames, under each protocol."""
+
+    def reset(self) -> None:
+        self._counted: dict[Protocol, tuple[PerClip, PerClip]] = {each: ({}, {}) for each in self.context.protocols}
+
+    def process(self, clip: ScoredClip) -> None:
+        for protocol, (scores, labels) in self._counted.items():
+            scores[clip.name], labels[clip.name] = clip.under(protocol)
+
+    def evaluate(self) -> dict[str, Metrics]:
+        return {protocol: measure(*counted) for protocol, counted in self._counted.items()}
 
 
 def measure(scores: PerClip, labels: PerClip, draws: int = DRAWS) -> Metrics:
@@ -31,16 +47,6 @@ def measure(scores: PerClip, labels: PerClip, draws: int = DRAWS) -> Metrics:
         eer=pooled.equal_error_rate,
         frames=sum(map(len, flags)),
     )
-
-
-def measure_protocols(
-    scores: ClipScores, labels: PerClip, native: Native, lookahead: int = 0, adaptation_frames: int = 0
-) -> dict[Protocol, Metrics]:
-    """What a record holds: the metrics of raw scores under each protocol."""
-    return {
-        protocol: measure(*apply_protocol(protocol, scores, labels, native, lookahead, adaptation_frames))
-        for protocol in PROTOCOLS
-    }
 
 
 def roc_curve(scores: PerClip, labels: PerClip) -> tuple[np.ndarray, np.ndarray]:

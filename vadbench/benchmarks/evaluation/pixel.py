@@ -1,75 +1,85 @@
 """Pixel-level figures from error maps, gathered frame by frame in fixed memory."""
 
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
+
 import cv2
 import numpy as np
 
+from vadbench.benchmarks.evaluation.evaluator import Evaluator
 from vadbench.benchmarks.evaluation.roc import Roc
-from vadbench.benchmarks.records import PixelMetrics
-from vadbench.data.datasets.masks import MaskReader, MaskSource, find_masks
+from vadbench.data.datasets.masks import MaskSource
+from vadbench.registry.catalog import register
 
-__all__ = ["MaskSource", "PixelMeter", "find_masks"]
-
-# UCSD: an abnormal frame is found once this share of its abnormal pixels is flagged.
-COVERED_SHARE = 0.4
+# Maps are averaged onto this grid, and then over this many cells a side. Raw errors lie on a few edge pixels, so no
+# method would ever cover 40% of an object before it flags some normal pixel.
+GRID = 64
+REGION = 5
+# UCSD: an abnormal frame is found once this share of its abnormal pixels is flagged; a hair less allows for rounding.
+COVERED_SHARE = 0.4 * (1 - 1e-7)
 # Non-negative floats sort like their bits. Without the last few, those make a histogram for values of any scale, with
 # bins one part in 4,096 wide.
 DROPPED_BITS = 11
 BINS = 1 << 31 - DROPPED_BITS
 
 
-class PixelMeter:
-    """Each value of a map stands for the pixels of the frame that it covers."""
+@register("pixel")
+class PixelEvaluator(Evaluator):
+    """UCSD's pixel-level AUC and the AUC over pixels, from the error maps of clips that have masks."""
 
-    def __init__(self, masks: dict[str, MaskSource]) -> None:
-        self._masks = masks
-        self._open: tuple[str, MaskReader] | None = None
+    @property
+    def needs_maps(self) -> bool:
+        return bool(self.context.masks)
+
+    def reset(self) -> None:
+        self._open = lru_cache(maxsize=1)(MaskSource.open)
         self._abnormal, self._all = np.zeros(BINS), np.zeros(BINS)
-        self._frame_scores: list[float] = []
-        self._frame_is_abnormal: list[bool] = []
-        self._clips: set[str] = set()
+        self._frames: list[tuple[str, float, bool]] = []  # Clip, UCSD's score, and whether the mask shows anything.
 
-    def add(self, clip_name: str, first_frame: int, maps: np.ndarray) -> None:
-        """Count the maps (n, h, w) of n frames in a row. Clips without masks are passed over."""
-        read_mask = self._reader(clip_name)
-        if read_mask is None:
+    def process_maps(self, clip: str, frames: Sequence[int], maps: np.ndarray) -> None:
+        if clip not in self.context.masks:
             return
-        self._clips.add(clip_name)
-        for frame, raw in enumerate(maps, first_frame):
-            values = np.maximum(raw, 0, dtype=np.float32).ravel()
-            mask = read_mask(frame)
-            area = mask.size / values.size
+        for frame, cells in zip(frames, map(_on_grid, maps), strict=True):
+            values = np.maximum(cells, 0, dtype=np.float32).ravel()
+            mask = self._open(self.context.masks[clip])(frame)
+            area = mask.size / values.size  # Each cell stands for the pixels that it covers.
             bins = (values.view(np.uint32) >> DROPPED_BITS & BINS - 1).astype(np.intp)
             np.add.at(self._all, bins, area)
-            is_abnormal = bool(mask.any())
-            self._frame_is_abnormal.append(is_abnormal)
-            if is_abnormal:
-                shares = _abnormal_shares(mask, raw.shape).ravel()
+            score = values.max()
+            if is_abnormal := bool(mask.any()):
+                shares = _abnormal_shares(mask, cells.shape).ravel()
                 inside = np.flatnonzero(shares > 0)
                 weights = shares[inside].astype(np.float64)
                 np.add.at(self._abnormal, bins[inside], area * weights)
-                self._frame_scores.append(_level_that_covers(values[inside], weights))
-            else:
-                self._frame_scores.append(float(values.max()))
+                score = -np.quantile(-values[inside], COVERED_SHARE, weights=weights, method="inverted_cdf")
+            self._frames.append((clip, float(score), is_abnormal))
 
-    def result(self) -> PixelMetrics | None:
-        """None if no frame with a mask was added."""
-        if not self._frame_scores:
-            return None
+    def evaluate(self) -> dict[str, float | None]:
+        if not self._frames:
+            return {}
+        clips, scores, abnormal = zip(*self._frames, strict=True)
         used = np.flatnonzero(self._all)
         pixels = Roc.of_counts(self._abnormal[used], np.maximum(self._all[used] - self._abnormal[used], 0))
-        frames = Roc.of(np.array(self._frame_scores), np.array(self._frame_is_abnormal))
-        return PixelMetrics(
-            ucsd_auc=frames.auc if frames.has_both_classes else None,
-            auroc=pixels.auc if pixels.has_both_classes else None,
-            clips=len(self._clips),
-        )
+        curves = {"ucsd_auc": Roc.of(np.array(scores), np.array(abnormal)), "auroc": pixels}
+        aucs = {name: roc.auc if roc.has_both_classes else None for name, roc in curves.items()}
+        return {**aucs, "clips": len(set(clips))}
 
-    def _reader(self, clip_name: str) -> MaskReader | None:
-        if clip_name not in self._masks:
-            return None
-        if self._open is None or self._open[0] != clip_name:
-            self._open = clip_name, self._masks[clip_name].open()
-        return self._open[1]
+
+def _on_grid(error_map: np.ndarray) -> np.ndarray:
+    rows, columns = map(_averaging_matrix, error_map.shape)
+    return (columns @ (rows @ error_map).T).T
+
+
+@cache
+def _averaging_matrix(length: int) -> Any:
+    """Along one axis: adaptive average pooling as in torch, then the mean of the neighbours that lie on the grid."""
+    from scipy.sparse import csr_array  # A dense product would start threads that compete with the method's.
+
+    cell, pixel = np.arange(GRID)[:, None], np.arange(length)
+    pooled = (pixel >= np.floor(cell * length / GRID)) & (pixel < np.ceil((cell + 1) * length / GRID))
+    near = np.abs(cell - cell.T) <= REGION // 2
+    return csr_array((near / near.sum(1, keepdims=True)) @ (pooled / pooled.sum(1, keepdims=True)))
 
 
 def _abnormal_shares(mask: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
@@ -78,10 +88,3 @@ def _abnormal_shares(mask: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     # OpenCV averages areas properly only when neither axis grows, so each axis gets its own pass.
     shares = cv2.resize(shares, (shares.shape[1], size[0]), interpolation=cv2.INTER_AREA)
     return cv2.resize(shares, (size[1], size[0]), interpolation=cv2.INTER_AREA)
-
-
-def _level_that_covers(values: np.ndarray, weights: np.ndarray) -> float:
-    """The highest threshold that flags `COVERED_SHARE` of the weight."""
-    order = np.argsort(-values)
-    covered = np.cumsum(weights[order])
-    return float(values[order[np.searchsorted(covered, COVERED_SHARE * covered[-1] * (1 - 1e-7))]])

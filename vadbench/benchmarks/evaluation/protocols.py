@@ -48,16 +48,6 @@ def delay(values: np.ndarray, frames: int) -> np.ndarray:
     return values[np.maximum(np.arange(len(values)) - frames, 0)]
 
 
-def smooth(values: np.ndarray, steps: Native) -> np.ndarray:
-    """SciPy's `gaussian_filter1d`, without the time that importing it takes."""
-    radius = int(steps.truncate * steps.smooth + 0.5)
-    if radius == 0:
-        return values
-    kernel = np.exp(-0.5 * (np.arange(-radius, radius + 1) / steps.smooth) ** 2)
-    padded = np.pad(values, radius, "symmetric" if steps.border == "reflect" else "reflect")
-    return np.convolve(padded, kernel / kernel.sum(), "valid")
-
-
 def _columns(clip: str, scores: ClipScores, length: int, steps: Native) -> PerClip:
     if clip not in scores:
         raise UserError(f"Clip '{clip}' has labels but no scores.")
@@ -78,4 +68,8 @@ def _post_process(columns: PerClip, steps: Native) -> np.ndarray:
     values = np.sum([steps.mix.get(name, 1.0) * column for name, column in columns.items()], axis=0)
     if steps.carry:
         values = (1 - steps.carry) * values + steps.carry * delay(values, 1)
-    return smooth(values, steps)
+    if steps.truncate * steps.smooth < 0.5:  # The kernel has one tap.
+        return values
+    from scipy.ndimage import gaussian_filter1d  # Late, since `compare` seldom needs it.
+
+    return gaussian_filter1d(values, steps.smooth, mode=steps.border, truncate=steps.truncate)

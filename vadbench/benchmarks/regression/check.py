@@ -8,7 +8,7 @@ from pathlib import Path
 
 from vadbench.benchmarks.regression.cases import DEFAULT_FILE, Case, read_cases, write_cases
 from vadbench.benchmarks.runs.experiment import prepare
-from vadbench.benchmarks.runs.runner import carry_out
+from vadbench.benchmarks.runs.runner import run_experiment
 from vadbench.data.datasets.dataset import DatasetMissing
 from vadbench.errors import UserError
 from vadbench.files import temporary_cache
@@ -50,7 +50,7 @@ def verdicts(
         for number in chosen:
             case = cases[number]
             try:
-                (result,) = carry_out(prepare(case.request(data_root, device, Path(out))))
+                (result,) = run_experiment(prepare(case.request(data_root, device, Path(out))))
             except UserError as error:
                 if not (isinstance(error, DatasetMissing) and data_is_optional):
                     raise UserError(f"{case.name}: {error}") from None

@@ -1,4 +1,4 @@
-"""Carries an experiment out, doing only what its folders do not hold yet."""
+"""Runs an experiment, doing only what its folders do not hold yet."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,20 +6,22 @@ from itertools import product
 from pathlib import Path
 
 from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Record
-from vadbench.benchmarks.runs.claims import claim, folder_for
-from vadbench.benchmarks.runs.continuing import continuing
-from vadbench.benchmarks.runs.experiment import Experiment, Target
+from vadbench.benchmarks.runs.experiment import Experiment
 from vadbench.benchmarks.runs.folder import RunFolder
-from vadbench.benchmarks.runs.testing import score_target
-from vadbench.benchmarks.runs.training import help_leader, store_model
+from vadbench.benchmarks.runs.placement import folder_for, locked_folder
+from vadbench.benchmarks.runs.recording import score_and_record
+from vadbench.benchmarks.runs.resuming import apply_resume
+from vadbench.benchmarks.runs.testset import TestSet
+from vadbench.benchmarks.runs.training import join_training, store_model
 from vadbench.data import cache
 from vadbench.data.video.cached import decoded
 from vadbench.engine.devices import within_memory
 from vadbench.progress import log
+from vadbench.registry.schema import Protocol
 
 
 @dataclass(frozen=True)
-class Result:
+class RunResult:
     """One seed on one test set."""
 
     record: Record
@@ -28,54 +30,50 @@ class Result:
     reused: bool
 
     @property
-    def auc(self) -> dict[str, float]:
-        return {protocol: metrics.auc for protocol, metrics in self.record.metrics.items()}
+    def auc(self) -> dict[Protocol, float]:
+        return self.record.auc
 
     def summary(self) -> dict[str, object]:
         """What `--json` prints."""
         shown = {"method", "settings", "train", "test", "profile", "seed", "shots", "partial", "metrics", "pixel"}
         shown |= {"adaptation_frames", "parameters", "repaired_frames", "seconds", "code_hash", "continued_from"}
-        shown |= {"retimed_clips"}
+        shown |= {"retimed_clips", "other_metrics"}
         values = self.record.model_dump(mode="json", include=shown)
         places = {"run_dir": str(self.run_dir), "scores": str(self.scores)}
         return {**values, **places, "frames": self.record.frames, "auc": self.auc, "reused": self.reused}
 
 
-def carry_out(experiment: Experiment) -> Iterator[Result]:
-    """Results as they finish. Of a team, all processes train, and the leader alone scores and yields."""
-    experiment = continuing(experiment)
-    for seed, target in product(experiment.seeds, experiment.targets):
-        if not experiment.team.is_main:
-            help_leader(experiment, seed)
+def run_experiment(experiment: Experiment) -> Iterator[RunResult]:
+    """Results as they finish. Under torchrun all processes train, and rank 0 alone scores and yields."""
+    experiment = apply_resume(experiment)
+    for seed, test_set in product(experiment.seeds, experiment.test_sets):
+        if not experiment.world.is_main:
+            join_training(experiment, seed)
             continue
-        with claim(experiment, target, seed) as folder, within_memory():
-            result = _stored(folder, target, reused=True)
-            if result:
+        with locked_folder(experiment, test_set, seed) as folder, within_memory():
+            place, stored = folder.result_folder(test_set.folder_name), _current_record(experiment, test_set, folder)
+            if stored:
                 log.info("Reusing the finished run in %s", folder.path)
             else:
-                if (folder.result_folder(target.folder_name) / RECORD_FILE).exists():
-                    log.info("The run in %s is not whole, or its masks changed; making it again.", folder.path)
+                if (place / RECORD_FILE).exists():
+                    log.info("%s is not whole, or its masks or evaluators changed; scoring again.", folder.path)
                 # Before training, so that a test clip which does not decode costs no more than this.
-                frames = [decoded(clip, experiment.recipe.frames) for clip in target.shots]
+                frames = [decoded(clip, experiment.recipe.frames) for clip in test_set.paced_clips]
                 cache.fill(frames, "Decoding test frames")
-                for clip in target.dataset.test:
+                for clip in test_set.dataset.test:
                     clip.require_aligned()
-            store_model(experiment, folder, seed, needed=not result and not folder.whole_model())
-            if not result:
-                score_target(experiment, target, folder)
-                result = _stored(folder, target, reused=False)
-            assert result is not None
-            yield result
+            store_model(experiment, folder, seed, needed=not stored and not folder.whole_model())
+            record = stored or score_and_record(experiment, test_set, folder)
+            yield RunResult(record, folder.path.resolve(), (place / SCORES_FILE).resolve(), reused=bool(stored))
 
 
 def is_finished(experiment: Experiment) -> bool:
-    pairs = product(experiment.seeds, experiment.targets)
-    return all(_stored(folder_for(experiment, target, seed), target, reused=True) for seed, target in pairs)
+    pairs = product(experiment.seeds, experiment.test_sets)
+    return all(_current_record(experiment, each, folder_for(experiment, each, seed)) for seed, each in pairs)
 
 
-def _stored(folder: RunFolder, target: Target, *, reused: bool) -> Result | None:
-    record, scores = folder.whole_result(target.folder_name), folder.result_folder(target.folder_name) / SCORES_FILE
-    # New or changed masks call for scoring again, for the pixel-level figures.
-    if record is None or target.masks_hash not in ("", record.masks_hash):
-        return None
-    return Result(record, folder.path.resolve(), scores.resolve(), reused)
+def _current_record(experiment: Experiment, test_set: TestSet, folder: RunFolder) -> Record | None:
+    """None also if masks or evaluators have changed: error maps are not stored, so measuring takes scoring again."""
+    record = folder.whole_result(test_set.folder_name)
+    same_masks = record and test_set.masks_hash in ("", record.masks_hash)
+    return record if record and same_masks and record.evaluators_hash == experiment.evaluators.hash else None

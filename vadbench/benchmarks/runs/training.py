@@ -1,11 +1,11 @@
-"""Puts a trained model into a run folder: by training, by resuming, or from a twin that has the same weights."""
+"""Puts a trained model into a run folder: by training, by resuming, or from a donor run with the same weights."""
 
 from pathlib import Path
 
-from vadbench.benchmarks.runs.claims import trained_twin
-from vadbench.benchmarks.runs.continuing import take_checkpoint
 from vadbench.benchmarks.runs.experiment import Experiment
 from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.benchmarks.runs.placement import run_with_same_weights
+from vadbench.benchmarks.runs.resuming import take_checkpoint
 from vadbench.data.scorefile import write_scores
 from vadbench.data.stored import write_stored
 from vadbench.data.video.pacing import normal_rate
@@ -18,30 +18,30 @@ from vadbench.files import write_bytes, write_text
 from vadbench.progress import log
 from vadbench.registry.recipes import recipe_yaml
 
-# Facts that come with a twin's weights.
+# Facts that come with a donor's weights.
 _OF_THE_TRAINING = {"steps", "processes", "seconds", "device", "precision", "repaired_frames"}
 
 
-def help_leader(experiment: Experiment, seed: int) -> None:
-    """The other processes' side of `store_model`."""
-    if checkpoint := experiment.team.broadcast(""):
+def join_training(experiment: Experiment, seed: int) -> None:
+    """What the ranks other than 0 do while it is in `store_model`."""
+    if checkpoint := experiment.world.broadcast(""):
         _train(experiment, seed, Path(checkpoint))
 
 
 def store_model(experiment: Experiment, folder: RunFolder, seed: int, *, needed: bool) -> None:
     """Called also when nothing is `needed`, since the other processes wait to hear that."""
-    twin = (trained_twin(experiment, seed) or _trained_before(experiment)) if needed else None
+    donor = (run_with_same_weights(experiment, seed) or _trained_before(experiment)) if needed else None
     if needed:
         write_text(folder.recipe_file, recipe_yaml(experiment.recipe, experiment.profile))
         write_stored(_start(experiment), folder.start_file)
-        if not twin and not folder.checkpoint_file.exists():
+        if not donor and not folder.checkpoint_file.exists():
             take_checkpoint(experiment, folder, seed)
-    experiment.team.broadcast(str(folder.checkpoint_file) if needed and not twin else "")
+    experiment.world.broadcast(str(folder.checkpoint_file) if needed and not donor else "")
     if needed:
-        if twin:
-            log.info("Taking the trained weights of %s", twin.path)
-            trained = _train(experiment, seed, weights=twin.weights_file)
-            write_bytes(folder.log_file, twin.log_file.read_bytes())
+        if donor:
+            log.info("Taking the trained weights of %s", donor.path)
+            trained = _train(experiment, seed, weights=donor.weights_file)
+            write_bytes(folder.log_file, donor.log_file.read_bytes())
         else:
             log.info("Training into %s", folder.path)
             trained = _train(experiment, seed, folder.checkpoint_file)
@@ -49,7 +49,7 @@ def store_model(experiment: Experiment, folder: RunFolder, seed: int, *, needed:
         save_weights(trained.method, folder.weights_file)
         if trained.normal_scores:
             write_scores(folder.normal_scores_file, trained.normal_scores)
-        kept = twin.info().model_dump(include=_OF_THE_TRAINING) if twin else {}
+        kept = donor.info().model_dump(include=_OF_THE_TRAINING) if donor else {}
         info = _describe(experiment, seed, trained).model_copy(update=kept | folder.model_hashes())
         write_stored(info, folder.info_file)
     folder.checkpoint_file.unlink(missing_ok=True)
@@ -74,7 +74,7 @@ def _train(experiment: Experiment, seed: int, checkpoint: Path | None = None, we
         seed,
         experiment.device,
         rate=experiment.rate,
-        world=World() if weights else experiment.team,
+        world=World() if weights else experiment.world,
         checkpoint=checkpoint,
         weights=weights,
     )
@@ -91,7 +91,7 @@ def _describe(experiment: Experiment, seed: int, trained: Trained) -> ModelInfo:
         model_key=experiment.model_key(seed),
         parameters=trained.method.trained_parameters(),
         steps=trained.state.step,
-        processes=experiment.team.size,
+        processes=experiment.world.size,
         training_frames=trained.footage.frames,
         seconds=trained.state.seconds,
         device=describe(experiment.device),

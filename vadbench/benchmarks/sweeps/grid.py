@@ -43,7 +43,7 @@ def _dotted(settings: object) -> object:
 Several = Annotated[list[Value], BeforeValidator(_listed)]
 
 
-class Grid(Settings):
+class SweepGrid(Settings):
     """Every combination of these is a cell. `test_on` is not an axis: a cell scores all of them."""
 
     methods: Several[str] = Field(min_length=1)
@@ -66,7 +66,7 @@ def load_cells(sweep: str | Path, template: Request, overrides: Mapping[str, obj
     parts = shared.pop("grids", None) or [{}]
     if not isinstance(parts, list) or not all(isinstance(part, dict) for part in parts):
         raise UserError(f"{path}: 'grids' takes a list of grids, each with its own methods, datasets and so on.")
-    grids = [validate(Grid, {**_merged(shared, _respelt(part, path)), **overrides}, str(path)) for part in parts]
+    grids = [validate(SweepGrid, {**_merged(shared, _respelt(part, path)), **overrides}, str(path)) for part in parts]
     methods = {method for grid in grids for method in grid.methods}
     for scope in {key.rpartition(":")[0] for key in template.settings} - {"", *methods}:
         raise unknown("method before the colon in --set:", scope, methods)

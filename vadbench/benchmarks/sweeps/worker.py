@@ -13,7 +13,7 @@ from importlib import import_module
 from pathlib import Path
 
 from vadbench.benchmarks.runs.request import Request
-from vadbench.benchmarks.runs.runner import Result
+from vadbench.benchmarks.runs.runner import RunResult
 from vadbench.data.datasets.dataset import DatasetMissing
 from vadbench.errors import UserError
 from vadbench.progress import log, log_to_stderr
@@ -31,7 +31,7 @@ _in_worker = False
 
 @dataclass(frozen=True)
 class Outcome:
-    results: list[Result] = field(default_factory=list)
+    results: list[RunResult] = field(default_factory=list)
     error: str = ""
     missing_data: bool = False
 
@@ -39,7 +39,7 @@ class Outcome:
 Work = Callable[[Request], Outcome]
 
 
-def attempt(task: Callable[[], list[Result]]) -> Outcome:
+def attempt(task: Callable[[], list[RunResult]]) -> Outcome:
     """One cell's failure, of whatever kind, must not end the sweep."""
     try:
         return Outcome(task())
@@ -77,7 +77,7 @@ def _serve(work: Work, cell: Request, modules: dict[str, Path], answer: Path) ->
     _in_worker = True
     log_to_stderr()
 
-    def register() -> list[Result]:
+    def register() -> list[RunResult]:
         for name, file in modules.items():
             if name == "__main__":
                 load_plugins([file])

@@ -26,6 +26,7 @@ def eval_command(
     name: Annotated[str | None, typer.Option(help="Also save a result under this name, for `compare`.")] = None,
     out: Annotated[Path, typer.Option(help="Where a named result goes.")] = Path("runs"),
     data_root: options.DataRoot = None,
+    plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure any tool's scores against a dataset's labels. The defaults are the `standard` protocol."""
@@ -33,7 +34,7 @@ def eval_command(
 
     steps: dict[str, Any] = {"higher": higher, "normalize": normalize, "smooth": smooth}
     steps |= {"skip_first": skip_first, "skip_last": skip_last}
-    result = evaluate(scores, dataset, data_root=data_root, name=name, out=out, **steps)
+    result = evaluate(scores, dataset, data_root=data_root, plugins=plugins or [], name=name, out=out, **steps)
     if as_json:
         options.print_json(result.model_dump())
     else:
@@ -60,5 +61,6 @@ def _describe(result: "Evaluation") -> str:
         f"Mean per-clip AUC  {macro}  ({result.macro_clips} clips{left_out})",
         f"Average precision  {100 * result.ap:.2f}",
         f"Equal error rate   {100 * result.eer:.2f}",
+        *(f"{name:<17}  {value:.6g}" for name, value in result.other_metrics.items()),
     ]
     return "\n".join([*lines, f"Saved in {result.result_dir}"] if result.result_dir else lines)

@@ -3,20 +3,20 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from vadbench.benchmarks.runs.claims import folder_for
 from vadbench.benchmarks.runs.experiment import Experiment, resolve_recipe
 from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.benchmarks.runs.placement import folder_for
 from vadbench.errors import UserError
 from vadbench.files import digest, file_hash, write_bytes
 from vadbench.progress import log
 from vadbench.registry.build import training_identity
 
 
-def continuing(experiment: Experiment) -> Experiment:
+def apply_resume(experiment: Experiment) -> Experiment:
     if experiment.request.resume is None:
         return experiment
     earlier, (seed,) = RunFolder(experiment.request.resume.resolve()), experiment.seeds
-    if any(folder_for(experiment, target, seed).path.resolve() == earlier.path for target in experiment.targets):
+    if any(folder_for(experiment, test_set, seed).path.resolve() == earlier.path for test_set in experiment.test_sets):
         return experiment  # This very code began it.
     _require_continuable(experiment, earlier, seed)
     state = file_hash(earlier.checkpoint_file) or file_hash(earlier.weights_file)

@@ -1,19 +1,18 @@
 """One trained model on one test set: scores, metrics, pictures and the record."""
 
 import platform
-from datetime import UTC, datetime
 from importlib.metadata import version
 
 import cv2
 
 from vadbench import __version__
-from vadbench.benchmarks.evaluation.metrics import measure_protocols
-from vadbench.benchmarks.evaluation.pixel import PixelMeter
+from vadbench.benchmarks.evaluation.evaluator import EvalContext
 from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, SCORES_FILE, Record
-from vadbench.benchmarks.runs.experiment import Experiment, Target
+from vadbench.benchmarks.runs.experiment import Experiment
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.pictures import choose_frames, save_pictures
 from vadbench.benchmarks.runs.scoring import score_clips
+from vadbench.benchmarks.runs.testset import TestSet
 from vadbench.data.scorefile import SCORE, write_scores
 from vadbench.data.stored import write_stored
 from vadbench.engine.devices import describe
@@ -25,8 +24,9 @@ from vadbench.files import file_hash
 from vadbench.progress import log
 
 
-def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> None:
-    request, recipe, dataset, info = experiment.request, experiment.recipe, target.dataset, folder.info()
+def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolder) -> Record:
+    request, recipe, dataset, info = experiment.request, experiment.recipe, test_set.dataset, folder.info()
+    evaluators, shots = experiment.evaluators, test_set.paced_clips
     seconds, stopwatch = dict(info.seconds), Stopwatch()
     # From the file also when it was just trained: a resumed run and an unbroken one then score the same model.
     method = folder.load_method(experiment.device)
@@ -35,23 +35,23 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
         engine = Engine(method, recipe.scoring, experiment.device)
     else:
         engine = tuned_engine(method, recipe, experiment.device, experiment.source.train)
-    pixels = PixelMeter(target.masks) if target.masks and not adapter else None
-    scores = score_clips(engine, target.shots, adapter=adapter, on_maps=None)
-    stopwatch.add_lap(seconds, "score")
-
-    place, labels = folder.result_folder(target.folder_name), dataset.labels
-    write_scores(place / SCORES_FILE, scores)
-    raw = {clip: columns[SCORE] for clip, columns in scores.items()}
-    # Each clip had its own adapted weights, which are gone.
-    shown = (
-        []
-        if adapter or method.reads == "nothing"
-        else choose_frames(raw, labels.frames, engine.first_scored, method.lookahead)
-    )
     mix = recipe.native.mix or (method.cue_weights if recipe.native.per_cue else {})
     native = recipe.native.model_copy(update={"mix": mix})
-    lookahead = method.lookahead * max(round(shot.whole.length / shot.length) for shot in target.shots)
+    lookahead = method.lookahead * max(round(shot.whole.length / shot.length) for shot in shots)
+    evaluators.reset(EvalContext(dataset.labels, test_set.masks, native, lookahead, test_set.adaptation_frames))
+    # The maps of a few-shot run would include the frames that it adapted to.
+    on_maps = evaluators.process_maps if evaluators.needs_maps and not adapter else None
+    scores = score_clips(engine, shots, adapter=adapter, on_maps=on_maps)
+    stopwatch.add_lap(seconds, "score")
+
+    measured = evaluators.evaluate(scores)  # Before any file is replaced, since an evaluator may fail.
+    place, shown = folder.result_folder(test_set.folder_name), []
+    write_scores(place / SCORES_FILE, scores)
+    if not adapter and method.reads != "nothing":  # Each clip had its own adapted weights, which are gone.
+        raw = {clip: columns[SCORE] for clip, columns in scores.items()}
+        shown = choose_frames(raw, dataset.labels.frames, engine.first_scored, method.lookahead)
     record = Record(
+        **measured,
         method=recipe.name,
         about=recipe.about,
         settings={**request.settings, **({"processes": str(info.processes)} if info.processes > 1 else {})},
@@ -63,32 +63,20 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
         profile=experiment.profile,
         seed=info.seed,
         shots=request.shots,
-        adaptation_frames=target.adaptation_frames,
         partial=experiment.source.partial_train or dataset.partial_test,
         own_dataset=dataset.kind == "own",
-        lookahead=lookahead,
         temporal_filter=method.temporal_filter,
-        native=native,
-        metrics=measure_protocols(scores, labels.frames, native, lookahead, target.adaptation_frames),
-        pixel=pixels.result() if pixels else None,
-        clips=labels.ranges(),
-        label_source=labels.source,
-        labels_hash=labels.labels_hash,
-        clips_hash=labels.clips_hash,
         train_clips_hash=experiment.source.train_clips_hash,
-        pixels_hash=target.pixels_hash,
-        masks_hash=target.masks_hash,
+        pixels_hash=test_set.pixels_hash,
+        masks_hash=test_set.masks_hash,
         weights_hash=info.weights_hash,
         scores_hash=file_hash(place / SCORES_FILE),
         repaired_frames=info.repaired_frames + [frame for clip in dataset.test for frame in clip.repaired],
-        retimed_clips=[shot.whole.name for shot in target.shots if shot.is_retimed],
-        pictures=save_pictures(
-            engine, {shot.whole.name: shot for shot in target.shots}, shown, place / PICTURES_FOLDER
-        ),
+        retimed_clips=[shot.whole.name for shot in shots if shot.is_retimed],
+        pictures=save_pictures(engine, {shot.whole.name: shot for shot in shots}, shown, place / PICTURES_FOLDER),
         parameters=info.parameters,
         parts={slot: part.type for slot, part in recipe.parts.items()},
-        command=request.command(experiment.profile, info.seed, target.asked_as),
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        command=request.command(experiment.profile, info.seed, test_set.test_on),
         device=f"{describe(experiment.device)}; trained in {info.precision}, scored in {engine.precision}",
         versions=_versions(),
         seconds=seconds,
@@ -96,6 +84,7 @@ def score_target(experiment: Experiment, target: Target, folder: RunFolder) -> N
     for damage in record.repaired_frames:
         log.warning("Damaged footage: %s", damage)
     write_stored(record, place / RECORD_FILE)
+    return record
 
 
 def _versions() -> dict[str, str]:

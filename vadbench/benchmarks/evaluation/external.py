@@ -36,7 +36,7 @@ UNPICKLE = (
 
 
 @dataclass(frozen=True)
-class ForeignScores:
+class ExternalScores:
     """Scores by clip, named as typed. One array over all clips in order stands under `ALL_CLIPS`."""
 
     where: str
@@ -54,7 +54,7 @@ class ForeignScores:
         return sum(map(len, self.values.values()))
 
 
-def read_foreign(source: ScoreSource) -> ForeignScores:
+def read_external(source: ScoreSource) -> ExternalScores:
     if isinstance(source, Mapping):
         return _from_arrays("The scores", source)
     if not isinstance(source, str | Path):
@@ -118,7 +118,7 @@ def _is_score_heading(number: int, line: str) -> bool:
     return number == 1 and words_of(line) in HEADINGS["score"]
 
 
-def _from_table(path: Path) -> ForeignScores:
+def _from_table(path: Path) -> ExternalScores:
     table = read_table(path, HEADINGS, f"{columns.CLASS_HEADING}|{columns.SPLIT_HEADING}|{columns.SWITCH_HEADING}")
     clip, frame, score = table.titles.values()
     typed: dict[str, list[int]] = {}
@@ -147,10 +147,10 @@ def _from_table(path: Path) -> ForeignScores:
                 cell: None for cell, row in examples.items() if said[cell] and not columns.is_flag(table, column, row)
             }
             classes[column] = by_clip(np.array([said[cell] for cell in cells], np.float64))
-    return ForeignScores(str(path), by_clip(table.numbers(score)), by_clip(table.frame_numbers(frame)), classes)
+    return ExternalScores(str(path), by_clip(table.numbers(score)), by_clip(table.frame_numbers(frame)), classes)
 
 
-def _from_arrays(where: str, arrays: Mapping[str, ArrayLike]) -> ForeignScores:
+def _from_arrays(where: str, arrays: Mapping[str, ArrayLike]) -> ExternalScores:
     values = {}
     for clip, array in arrays.items():
         what = f"{where}: clip '{clip}'" if clip != ALL_CLIPS else where
@@ -165,4 +165,4 @@ def _from_arrays(where: str, arrays: Mapping[str, ArrayLike]) -> ForeignScores:
             raise UserError(f"{what} is not an array of numbers: {error}") from None
     if not values:
         raise UserError(f"{where} holds no scores.")
-    return ForeignScores(where, values)
+    return ExternalScores(where, values)

@@ -1,0 +1,71 @@
+"""The interface of a metric, and what it is given."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vadbench.benchmarks.evaluation.protocols import apply_protocol
+from vadbench.data.datasets.masks import MaskSource
+from vadbench.data.labels import Labels
+from vadbench.registry.schema import PROTOCOLS, Native, Protocol
+
+
+@dataclass(frozen=True)
+class EvalContext:
+    """What is known of a test set before it is scored, and how its scores are post-processed."""
+
+    labels: Labels
+    masks: Mapping[str, MaskSource]  # Of the clips that have any.
+    native: Native
+    lookahead: int = 0
+    adaptation_frames: int = 0
+    protocols: Sequence[Protocol] = PROTOCOLS  # Those that the result reports.
+
+
+@dataclass(frozen=True)
+class ScoredClip:
+    """A test clip. `labels` and each column of `raw` ("score" and the cues) have a value for every frame."""
+
+    name: str
+    labels: np.ndarray
+    raw: dict[str, np.ndarray]
+    context: EvalContext
+
+    def under(self, protocol: Protocol) -> tuple[np.ndarray, np.ndarray]:
+        """The post-processed scores and the labels of the frames that the protocol counts."""
+        steps = self.context.native, self.context.lookahead, self.context.adaptation_frames
+        scores, labels = apply_protocol(protocol, {self.name: self.raw}, {self.name: self.labels}, *steps)
+        return scores[self.name], labels[self.name]
+
+
+class Evaluator(ABC):
+    """Measures one result: `reset`, `process_maps` while the method scores, `process` for each clip, `evaluate`."""
+
+    kind = "evaluator"
+    defined_in: object  # A plugin gets a new module each time that it is loaded.
+
+    def __init_subclass__(cls) -> None:
+        cls.defined_in = sys.modules.get(cls.__module__)
+
+    def __init__(self, context: EvalContext) -> None:
+        self.context = context
+
+    @property
+    def needs_maps(self) -> bool:
+        return type(self).process_maps is not Evaluator.process_maps
+
+    def reset(self) -> None:  # noqa: B027
+        """Start with nothing counted."""
+
+    def process_maps(self, clip: str, frames: Sequence[int], maps: np.ndarray) -> None:  # noqa: B027
+        """Count a batch of read-only error maps (n, h, w). `eval` and few-shot runs give none."""
+
+    def process(self, clip: ScoredClip) -> None:  # noqa: B027
+        """Count a clip."""
+
+    @abstractmethod
+    def evaluate(self) -> Mapping[str, object]:
+        """Numbers by name. None leaves out a metric that is undefined here."""

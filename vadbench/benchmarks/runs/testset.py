@@ -1,0 +1,87 @@
+"""A run's test sets, checked against its method before training."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from vadbench.benchmarks.records import Record
+from vadbench.benchmarks.runs.request import Request
+from vadbench.data.datasets.dataset import Dataset
+from vadbench.data.datasets.masks import MaskSource, find_masks
+from vadbench.data.memo import remembered
+from vadbench.data.video.numbering import frame_files
+from vadbench.data.video.pacing import Shot
+from vadbench.engine.streams import pacing_of
+from vadbench.engine.training.few_shot import adaptation_frames
+from vadbench.engine.training.trainer import require_length
+from vadbench.errors import UserError
+from vadbench.files import digest, file_hash, slug
+from vadbench.registry.method import Method
+from vadbench.registry.schema import Recipe
+from vadbench.threads import in_parallel
+
+
+@dataclass(frozen=True)
+class TestSet:
+    dataset: Dataset
+    test_on: str | None  # As the user typed it. None for the training dataset's own test split.
+    folder_name: str
+    pixels_hash: str
+    masks: dict[str, MaskSource]
+    paced_clips: list[Shot]  # What the method is given of each test clip.
+    adaptation_frames: int
+
+    @cached_property
+    def masks_hash(self) -> str:
+        masks = [self.masks.get(clip.name) for clip in self.dataset.test]
+        return digest(in_parallel(lambda each: each and _contents_hash(each.path), masks)) if self.masks else ""
+
+    def matches(self, record: Record) -> bool:
+        labels = self.dataset.labels
+        ours = self.pixels_hash, labels.labels_hash, labels.source, list(labels.frames)
+        return ours == (record.pixels_hash, record.labels_hash, record.label_source, [c.name for c in record.clips])
+
+
+def prepare_test_set(
+    dataset: Dataset, test_on: str | None, request: Request, recipe: Recipe, method: Method, rate: float | None
+) -> TestSet:
+    adapted = adaptation_frames(method, recipe, request.shots)
+    pacing = pacing_of(method, rate if dataset.kind == "own" else None)
+    shots = [Shot(clip, pacing.plan(clip)) for clip in dataset.test]
+    _require_scorable(dataset, shots, recipe, method, adapted)
+    return TestSet(
+        dataset=dataset,
+        test_on=test_on,
+        folder_name=slug(dataset.name) + (f"-{request.shots}shot" if request.shots else ""),
+        pixels_hash=digest([clip.fingerprint for clip in dataset.test]),
+        masks=find_masks(dataset, request.masks) if method.reads != "nothing" else {},
+        paced_clips=shots,
+        adaptation_frames=max(int(shot.plan.frames[adapted - 1]) + 1 for shot in shots) if adapted else 0,
+    )
+
+
+def _contents_hash(masks: Path) -> str:
+    """ShanghaiTech's masks take long to read, so dates decide when to read them again, and nothing else."""
+    files = [masks / name for name in frame_files(masks)] if masks.is_dir() else [masks]
+    stats = [(str(file), file.stat()) for file in files]
+    key = digest([(name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats])
+    return remembered("mask-files", key, lambda: digest([file_hash(file) for file in files]))
+
+
+def _require_scorable(dataset: Dataset, shots: list[Shot], recipe: Recipe, method: Method, adapted: int) -> None:
+    first, last = max(adapted, recipe.native.skip_first), recipe.native.skip_last
+    require_length(dataset.test, max(method.window, first + last + 1), f"scoring {recipe.name}")
+    require_length(shots, max(method.window, adapted + 1), f"scoring {recipe.name} at the normal rate")
+    for shot in shots:
+        shot.whole.require_aligned()
+        if unscored := shot.plan.unscored(method.window):
+            raise UserError(
+                f"{recipe.name} cannot score {len(unscored)} frames of {shot.path}, from frame {unscored[0]} on: they "
+                "do not come at the normal rate. Give all footage one rate: ffmpeg -i VIDEO -r RATE CONVERTED.mp4"
+            )
+    counted = [flags[first : len(flags) - last] for flags in dataset.labels.frames.values()]
+    if all(flags.all() for flags in counted) or not any(flags.any() for flags in counted):
+        raise UserError(
+            f"{recipe.name} leaves out the first {first} and last {last} frames of each clip, and the rest of "
+            f"{dataset.name} holds one class only. An AUC needs normal and abnormal frames."
+        )
