@@ -50,7 +50,8 @@ except SystemExit as stop:
 
 def test_list_prints_every_kind_as_json(cli):
     rows = [json.loads(line) for line in cli("list", "--json").out.splitlines()]
-    assert {row["kind"] for row in rows} == {"recipe", "method", "motion", "scorer", *RESTORATION, "bank", "features"}
+    kinds = {"recipe", "method", "motion", "scorer", *RESTORATION, "bank", "features", "evaluator"}
+    assert {row["kind"] for row in rows} == kinds
     assert all(set(row) == {"kind", "name", "summary"} and row["summary"] for row in rows)
     assert "Did you mean 'memory'" in cli("list", "memories").err
 
