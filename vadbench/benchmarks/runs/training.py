@@ -23,7 +23,7 @@ _OF_THE_TRAINING = {"steps", "processes", "seconds", "device", "precision", "rep
 
 
 def join_training(experiment: Experiment, seed: int) -> None:
-    """What the ranks other than 0 do while it is in `store_model`."""
+    """What the other ranks do while rank 0 is in `store_model`."""
     if checkpoint := experiment.world.broadcast(""):
         _train(experiment, seed, Path(checkpoint))
 
