@@ -1,5 +1,6 @@
 """The interfaces that a component of your own subclasses."""
 
+from vadbench.benchmarks.evaluation.evaluator import EvalContext, Evaluator, ScoredClip
 from vadbench.data.datasets.reader import Archive, DatasetReader
 from vadbench.registry.capabilities import RatioMethod
 from vadbench.registry.method import Batch, Component, Extractor, Footage, Method, Scores, View
@@ -31,6 +32,8 @@ __all__ = [
     "DatasetReader",
     "Decoder",
     "Encoder",
+    "EvalContext",
+    "Evaluator",
     "Extractor",
     "Features",
     "Footage",
@@ -45,6 +48,7 @@ __all__ = [
     "PseudoAnomaly",
     "RatioMethod",
     "Readout",
+    "ScoredClip",
     "Scorer",
     "Scores",
     "Skip",

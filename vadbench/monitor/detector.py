@@ -39,7 +39,7 @@ class Detector:
         self._window: deque[np.ndarray] = deque(maxlen=self._model.engine.method.window)
         self._alarm = Alarm(math.inf if self.threshold is None else self.threshold)
         self._score: float | None = None
-        self.cues, self.error_map = {}, None
+        self.cues, self.error_map, self.unfamiliar = {}, None, False
 
     def score(self, frame: np.ndarray) -> float | None:
         """The `online` score at an RGB or grey frame, or None until the method has seen enough frames."""
@@ -50,6 +50,7 @@ class Detector:
         if len(self._window) == self._window.maxlen:
             (reading,) = self._model.readings(self._model.engine.score(self._stream, np.stack(self._window), pace))
             self._score, self.cues, self.error_map = reading.score, reading.cues, reading.error_map
+            self.unfamiliar = reading.unfamiliar
             self._alarm.add(reading)
         return self._score
 

@@ -10,11 +10,11 @@ import torch
 from pydantic import create_model
 
 from vadbench.errors import UserError, unknown
-from vadbench.files import digest
+from vadbench.files import digest, file_hash
 from vadbench.registry.capabilities import Trainable
 from vadbench.registry.catalog import find, groups
 from vadbench.registry.method import Component, Method
-from vadbench.registry.plugins import file_hash, source_hash
+from vadbench.registry.plugins import source_hash
 from vadbench.registry.recipes import Values
 from vadbench.registry.schema import PartSpec, Recipe, Settings, validate
 

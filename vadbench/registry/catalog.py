@@ -69,6 +69,12 @@ def register(name: str) -> Callable[[Registered], Registered]:
     return add
 
 
+def forget(module: str) -> None:
+    """Before a module is run again, since it may no longer define all that it did."""
+    for key in [key for key, entry in _entries().items() if entry.module == module]:
+        del _entries()[key]
+
+
 def find(kind: str, name: str) -> type[Component]:
     entries = {entry.name: entry for entry in list_components(kind)}
     if name not in entries:

@@ -11,12 +11,10 @@ from weakref import WeakKeyDictionary
 
 from vadbench.errors import UserError
 from vadbench.files import digest, file_hash
-from vadbench.registry.catalog import ENTRY_POINT
+from vadbench.registry.catalog import ENTRY_POINT, forget
 from vadbench.registry.live_code import LiveCode
 from vadbench.registry.own_modules import is_outdated, module_file, own_files, running_hash, with_imports
 from vadbench.registry.package import package_hash
-
-__all__ = ["PLUGIN_PREFIX", "file_hash", "load_plugins", "require_current", "source_hash"]
 
 PLUGIN_PREFIX = "vadbench_plugin_"
 
@@ -39,6 +37,7 @@ def load_plugins(paths: Iterable[str | Path]) -> None:
         tops = {name.partition(".")[0] for name in _helpers}
         for name in [name for name in sys.modules if name.partition(".")[0] in tops]:
             del sys.modules[name]
+            forget(name)
         _helpers.clear()
         _note_helpers(plugins | packages)
     for name, path in (packages | plugins).items():
@@ -89,6 +88,7 @@ def _run(name: str, path: Path) -> None:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    forget(name)
     running_hash(name, path)
     # From the source, since cached bytecode misses an edit within the same second.
     exec(compile(path.read_bytes(), path, "exec"), vars(module))

@@ -11,7 +11,7 @@ from typing import Any
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.sweeps.worker import Outcome, Work, in_new_process
 from vadbench.errors import UserError, require_extra
-from vadbench.progress import log_to_stderr
+from vadbench.process import set_up_process
 
 # Pre-emptions and time limits together.
 MOST_REQUEUES = 20
@@ -48,7 +48,7 @@ class _Requeued:
     work: Work
 
     def __call__(self, cell: Request) -> Outcome:
-        log_to_stderr()
+        set_up_process()
         return self.work(cell)
 
     def checkpoint(self, cell: Request) -> Any:

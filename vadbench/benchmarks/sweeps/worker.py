@@ -13,10 +13,11 @@ from importlib import import_module
 from pathlib import Path
 
 from vadbench.benchmarks.runs.request import Request
-from vadbench.benchmarks.runs.runner import Result
+from vadbench.benchmarks.runs.runner import RunResult
 from vadbench.data.datasets.locate import DatasetMissing
 from vadbench.errors import UserError
-from vadbench.progress import log, log_to_stderr
+from vadbench.process import set_up_process
+from vadbench.progress import log
 from vadbench.registry.catalog import list_components
 from vadbench.registry.own_modules import own_files
 from vadbench.registry.plugins import PLUGIN_PREFIX, load_plugins
@@ -31,7 +32,7 @@ _in_worker = False
 
 @dataclass(frozen=True)
 class Outcome:
-    results: list[Result] = field(default_factory=list)
+    results: list[RunResult] = field(default_factory=list)
     error: str = ""
     missing_data: bool = False
 
@@ -39,7 +40,7 @@ class Outcome:
 Work = Callable[[Request], Outcome]
 
 
-def attempt(task: Callable[[], list[Result]]) -> Outcome:
+def attempt(task: Callable[[], list[RunResult]]) -> Outcome:
     """One cell's failure, of whatever kind, must not end the sweep."""
     try:
         return Outcome(task())
@@ -75,9 +76,9 @@ def refuse_in_worker() -> None:
 def _serve(work: Work, cell: Request, modules: dict[str, Path], answer: Path) -> None:
     global _in_worker
     _in_worker = True
-    log_to_stderr()
+    set_up_process()
 
-    def register() -> list[Result]:
+    def register() -> list[RunResult]:
         for name, file in modules.items():
             if name == "__main__":
                 load_plugins([file])

@@ -59,15 +59,16 @@ class Pacing:
         """Of so many frames at this rate, one is taken."""
         return max(1, round(fps / self.rate)) if fps and self.rate else 1
 
+    def takes(self, fps: float | None) -> bool:
+        """Whether footage of this usual rate can be brought in line."""
+        step = self.rate / fps * self.stride(fps) if fps and self.rate else 1
+        return step <= LONGEST_STEP if self.converts else math.isclose(step, 1, rel_tol=SAME_RATE)
+
     def require_rate(self, fps: float | None, name: str | Path) -> None:
-        """Refuse footage whose usual rate cannot be brought in line."""
-        if fps is None or self.rate is None:
-            return
-        step = self.rate / fps * self.stride(fps)
-        if not (step <= LONGEST_STEP if self.converts else math.isclose(step, 1, rel_tol=SAME_RATE)):
+        if fps and self.rate and not self.takes(fps):
             raise UserError(
-                f"{name} has {fps:g} frames a second and the normal footage has {self.rate:g}, so everything would "
-                f"seem {'faster' if step > 1 else 'slower'} than it is. Give both the lower rate: "
+                f"{name} has {fps:g} frames a second and the normal footage has {self.rate:g}, so speeds would "
+                "not compare. Give both the lower rate: "
                 f"ffmpeg -i VIDEO -r {min(fps, self.rate):g} CONVERTED.mp4"
             )
 

@@ -45,7 +45,8 @@ def scan_packets(container: InputContainer, stream: av.VideoStream) -> Packets |
     name, file_size, indexed = container.format.name, container.size or 0, len(stream.index_entries)
     is_raw = Flags.no_timestamps in Flags(container.format.flags) or name.endswith(("_pipe", "mpjpeg"))
     may_be_wiped = stream.codec_context.name in ("h264", "hevc", "mpeg4")
-    rows, others, last_end, last_byte = [], [], 0.0, 0
+    others: list[tuple[float, int, int]] = []
+    rows, last_end, last_byte = [], 0.0, 0
     for packet in read_packets(container):
         position, size, tick = packet.pos, packet.size, float(packet.time_base or 0)
         last_end = max(last_end, ((packet.pts or 0) + (packet.duration or 0)) * tick)
