@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from vadbench.errors import UserError as UserError
 
 if TYPE_CHECKING:
-    from vadbench.api import run as run
-    from vadbench.api import sweep as sweep
+    from vadbench.api import run as run, sweep as sweep
     from vadbench.benchmarks.evaluation.evaluate import evaluate as evaluate
     from vadbench.engine.export import export as export
     from vadbench.monitor.detect import detect as detect

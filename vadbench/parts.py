@@ -1,56 +1,37 @@
 """The interfaces that a component of your own subclasses."""
 
-from vadbench.benchmarks.evaluation.evaluator import EvalContext, Evaluator, ScoredClip
-from vadbench.data.datasets.reader import Archive, DatasetReader
-from vadbench.registry.capabilities import RatioMethod
-from vadbench.registry.method import Batch, Component, Extractor, Footage, Method, Scores, View
-from vadbench.zoo.feature_bank.interfaces import Bank, Cells, Features
-from vadbench.zoo.motion.interfaces import Motion
-from vadbench.zoo.restoration.interfaces import (
-    Attempt,
-    Decoder,
-    Encoder,
-    Fusion,
-    Images,
-    InputCorruption,
-    Loss,
-    Memory,
-    Network,
-    PseudoAnomaly,
-    Readout,
-    Skip,
+from vadbench.benchmarks.evaluation.evaluator import (
+    EvalContext as EvalContext,
+    Evaluator as Evaluator,
+    ScoredClip as ScoredClip,
 )
-from vadbench.zoo.scorers import Scorer
+from vadbench.data.datasets.reader import Archive as Archive, DatasetReader as DatasetReader
+from vadbench.registry.capabilities import RatioMethod as RatioMethod
+from vadbench.registry.method import (
+    Batch as Batch,
+    Component as Component,
+    Extractor as Extractor,
+    Footage as Footage,
+    Method as Method,
+    Scores as Scores,
+    View as View,
+)
+from vadbench.zoo.feature_bank.interfaces import Bank as Bank, Cells as Cells, Features as Features
+from vadbench.zoo.motion.interfaces import Motion as Motion
+from vadbench.zoo.restoration.interfaces import (
+    Attempt as Attempt,
+    Decoder as Decoder,
+    Encoder as Encoder,
+    Fusion as Fusion,
+    Images as Images,
+    InputCorruption as InputCorruption,
+    Loss as Loss,
+    Memory as Memory,
+    Network as Network,
+    PseudoAnomaly as PseudoAnomaly,
+    Readout as Readout,
+    Skip as Skip,
+)
+from vadbench.zoo.scorers import Scorer as Scorer
 
-__all__ = [
-    "Archive",
-    "Attempt",
-    "Bank",
-    "Batch",
-    "Cells",
-    "Component",
-    "DatasetReader",
-    "Decoder",
-    "Encoder",
-    "EvalContext",
-    "Evaluator",
-    "Extractor",
-    "Features",
-    "Footage",
-    "Fusion",
-    "Images",
-    "InputCorruption",
-    "Loss",
-    "Memory",
-    "Method",
-    "Motion",
-    "Network",
-    "PseudoAnomaly",
-    "RatioMethod",
-    "Readout",
-    "ScoredClip",
-    "Scorer",
-    "Scores",
-    "Skip",
-    "View",
-]
+__all__ = [name for name in dir() if name[0].isupper()]

@@ -3,8 +3,7 @@ import gzip
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from vadbench.data import spreadsheet
 from vadbench.data.datasets.label_files import read_ranges

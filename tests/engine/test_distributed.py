@@ -17,14 +17,14 @@ WATCHER = """
 import os, sys
 from pathlib import Path
 from vadbench.benchmarks.runs import training as model
-from vadbench.benchmarks.runs import scoring as clips
+from vadbench.engine.streams import Engine
 from vadbench.engine.training import loop
 from vadbench.engine.weights import save_weights
 from vadbench.cli.main import main
 
 notes, rank = Path(sys.argv[1]), os.environ["RANK"]
 loop.STEPS_PER_LOG_ROW, loop.SECONDS_BETWEEN_CHECKPOINTS, loop.LARGEST_SHARE_SPENT_SAVING = 4, 0, 1e9
-train, seed_step, watched = model._train, loop.seed_step, clips._watched
+train, seed_step, collect = model._train, loop.seed_step, Engine.collect
 
 def note(name, value):
     with (notes / f"{name}{rank}").open("a") as file:
@@ -41,12 +41,13 @@ def step_or_die(seed, own_rank, step):
     note("steps", step)
     seed_step(seed, own_rank, step)
 
-def count_windows(*arguments):
-    for frame, scores in watched(*arguments):
-        note("windows", len(scores.score))
-        yield frame, scores
+def count_windows(engine, batches, clip):
+    frames, columns = collect(engine, batches, clip)
+    if not clip.startswith("t"):  # Not the held-out training clips.
+        note("windows", len(frames))
+    return frames, columns
 
-model._train, loop.seed_step, clips._watched = train_and_save, step_or_die, count_windows
+model._train, loop.seed_step, Engine.collect = train_and_save, step_or_die, count_windows
 main(sys.argv[3:])
 """
 

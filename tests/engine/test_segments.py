@@ -1,7 +1,6 @@
 from types import SimpleNamespace
 
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from vadbench.engine.training.segments import plan
 

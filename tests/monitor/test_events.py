@@ -1,11 +1,9 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from vadbench import UserError
+from vadbench.data.video.clips import AbsentClip
 from vadbench.data.video.pacing import CUT, Pacer, Pacing
 from vadbench.monitor.calibrated import FrameScore
 from vadbench.monitor.events import EventFinder
@@ -14,7 +12,7 @@ from vadbench.monitor.thresholds import Calibration, ScoreRange, calibrate
 
 
 def spans(scores, fps=None):
-    finder = EventFinder(Calibration(ScoreRange(0, 0.5), {}), SimpleNamespace(size=(90, 120), times=None), fps)
+    finder = EventFinder(Calibration(ScoreRange(0, 0.5), {}), AbsentClip("a", len(scores)), fps)
     for frame, score in enumerate(scores):
         finder.add(range(frame, frame + 1), frame, FrameScore(score, {}, None))
     finder.close()

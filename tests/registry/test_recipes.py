@@ -1,7 +1,6 @@
 import pytest
 import yaml
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from tests.support.tiny import built, recipe
 from vadbench.errors import UserError

@@ -1,13 +1,24 @@
 """The `vadbench` command: gathers the sub-commands and turns failures into short messages."""
 
 import io
-import pkgutil
 import sys
-from importlib import import_module
 
 import typer
 
-from vadbench.cli import commands
+from vadbench.cli.commands import (
+    cache,
+    check,
+    compare,
+    data,
+    detect,
+    eval,
+    export,
+    list as list_,
+    run,
+    show,
+    speed,
+    sweep,
+)
 from vadbench.errors import UserError
 from vadbench.process import set_up_process
 from vadbench.progress import stderr
@@ -20,16 +31,19 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _module in pkgutil.iter_modules(commands.__path__):
-    import_module(f"{commands.__name__}.{_module.name}").add_to(app)
+for command in check.check, compare.compare, detect.detect, export.export, run.run, show.show, speed.speed, sweep.sweep:
+    app.command()(command)
+app.command("eval")(eval.eval_command)
+app.command("list")(list_.print_entries)
+app.add_typer(cache.commands, name="cache")
+app.add_typer(data.commands, name="data")
 
 
 def main(arguments: list[str] | None = None) -> None:
     set_up_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # A name that the terminal cannot show must not lose a result.
+        # A name that the terminal cannot show must not lose a result.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="vadbench")
     except (UserError, OSError) as error:

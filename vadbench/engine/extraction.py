@@ -38,7 +38,7 @@ def extract(
     return outputs
 
 
-def serve(stream: Method, outputs: dict[str, CachedArray], start: int = 0) -> None:
+def serve(outputs: dict[str, CachedArray], stream: Method, start: int = 0) -> None:
     """Let the next `score` calls, which go on without a gap from row `start`, read what the cache holds."""
 
     def cached_rows(frames: Tensor) -> dict[str, Tensor]:

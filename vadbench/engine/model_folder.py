@@ -56,29 +56,14 @@ class ModelInfo(Origin):
     normal_scores_hash: str = ""
 
 
-@dataclass(frozen=True)
+@dataclass
 class ModelFolder:
     path: Path
 
-    @property
-    def info_file(self) -> Path:
-        return self.path / "run.json"
-
-    @property
-    def recipe_file(self) -> Path:
-        return self.path / "recipe.yaml"
-
-    @property
-    def weights_file(self) -> Path:
-        return self.path / "model.safetensors"
-
-    @property
-    def log_file(self) -> Path:
-        return self.path / "training.csv"
-
-    @property
-    def normal_scores_file(self) -> Path:
-        return self.path / "normal.csv"
+    def __post_init__(self) -> None:
+        self.info_file, self.recipe_file = self.path / "run.json", self.path / "recipe.yaml"
+        self.weights_file, self.log_file = self.path / "model.safetensors", self.path / "training.csv"
+        self.normal_scores_file = self.path / "normal.csv"
 
     def model_hashes(self) -> dict[str, str]:
         return {"weights_hash": file_hash(self.weights_file), "normal_scores_hash": file_hash(self.normal_scores_file)}

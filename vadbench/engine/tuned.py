@@ -1,15 +1,17 @@
-"""The engine that scores test sets."""
+"""The engine that scores test sets: the same outputs from a network that is cheaper to run."""
 
 from collections.abc import Sequence
 
 import torch
+from torch import nn
+from torch.nn.utils import fuse_conv_bn_eval
 
 from vadbench.data.cache import CachedArray
 from vadbench.data.video.clips import Clip
 from vadbench.engine.extraction import extract
 from vadbench.engine.int8 import int8_scorer, require_quantisable
-from vadbench.engine.rewriting import fold_batch_norm, use_winograd
 from vadbench.engine.streams import Engine
+from vadbench.engine.winograd import use_winograd
 from vadbench.registry.method import Method
 from vadbench.registry.schema import Recipe
 
@@ -32,3 +34,15 @@ def tuned_engine(method: Method, recipe: Recipe, device: torch.device, training_
 def extracted_for(engine: Engine, clips: Sequence[CachedArray]) -> list[dict[str, CachedArray]]:
     """What to `serve` for each test clip. An int8 graph holds its own motion source."""
     return [{} for _ in clips] if engine.precision == "int8" else extract(engine.method, clips, engine.device)
+
+
+def fold_batch_norm(network: nn.Module) -> None:
+    """Merge each batch normalisation into the convolution before it. The network can then only score."""
+    for layers in [module for module in network.eval().modules() if type(module) is nn.Sequential]:
+        for index in range(1, len(layers)):
+            convolution, norm = layers[index - 1], layers[index]
+            transposed = isinstance(convolution, nn.ConvTranspose2d | nn.ConvTranspose3d) and convolution.groups == 1
+            foldable = transposed or type(convolution) in (nn.Conv2d, nn.Conv3d)
+            if foldable and type(norm) in (nn.BatchNorm2d, nn.BatchNorm3d) and norm.track_running_stats:
+                layers[index - 1] = fuse_conv_bn_eval(convolution, norm, transposed)  # type: ignore[type-var, arg-type, unused-ignore]
+                layers[index] = nn.Identity()

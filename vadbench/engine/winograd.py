@@ -62,3 +62,17 @@ class RowWinograd(nn.Module):
         stacked = torch.stack([each.permute(0, 2, 3, 1).reshape(tiles, -1) for each in convolved], 1)
         output = torch.bmm(self.combine_outputs.expand(tiles, -1, -1), stacked)
         return output.view(1, tiles * self.step, width, -1)[:, :height].permute(0, 3, 1, 2)
+
+
+def use_winograd(network: nn.Module) -> None:
+    """For fp32 on a CPU. The network can then only score."""
+    for layers in [module for module in network.modules() if type(module) is nn.Sequential]:
+        for index, layer in enumerate(layers):
+            if type(layer) is nn.Conv2d and _is_plain(layer) and RowWinograd.suits(layer):
+                layers[index] = RowWinograd(layer)
+
+
+def _is_plain(layer: nn.Conv2d) -> bool:
+    side = layer.kernel_size[0]
+    shape = layer.kernel_size, layer.padding, layer.stride, layer.dilation, layer.groups, layer.padding_mode
+    return side % 2 == 1 and shape == ((side, side), (side // 2, side // 2), (1, 1), (1, 1), 1, "zeros")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from vadbench.data.video.clips import Clip
-from vadbench.data.video.gaps import span_seconds
 from vadbench.monitor.calibrated import FrameScore
 from vadbench.monitor.heat import Box, hottest_box
 from vadbench.monitor.thresholds import SUSTAINED_FRAMES, Calibration
@@ -96,14 +95,14 @@ class EventFinder:
     def _event(self, found: _Candidate) -> Event:
         peak, size = found.peak, self._clip.size
         box = None if peak.error_map is None else hottest_box(peak.error_map, size)
-        start_seconds, end_seconds = span_seconds(self._clip, found.start, found.end)
+        start_seconds, end_seconds = self._clip.span_seconds(found.start, found.end)
         return Event(
             start_frame=found.start,
             end_frame=found.end,
             peak_frame=found.peak_frame,
             start_seconds=start_seconds,
             end_seconds=end_seconds,
-            peak_seconds=span_seconds(self._clip, found.peak_frame, found.peak_frame)[0],
+            peak_seconds=self._clip.span_seconds(found.peak_frame, found.peak_frame)[0],
             peak_score=peak.score,
             cue=self._calibration.leading_cue(peak.cues),
             box=box,

@@ -67,7 +67,9 @@ class Detection:
 def scan(model: CalibratedModel, clip: Clip, folder: Path, normal_gaps: Sequence[str], *, heatmap: bool) -> Detection:
     """Until the video's end is reached, the scores and events so far are in files named `unfinished-`."""
     calibration, pacing = model.require_calibration(), model.pacing(clip.fps)
-    plan = _plan(model, clip)
+    plan = pacing.plan(clip)
+    for frame in plan.unscored(model.engine.method.window):
+        clip.faults.setdefault(frame, "rate")
     finder = EventFinder(calibration, clip, clip.fps and min(clip.fps, pacing.rate or clip.fps))
     scores, done = np.full(clip.length, np.nan, np.float32), 0
     scores_file, events_file = (folder / f"{UNFINISHED}{name}" for name in (SCORES_FILE, EVENTS_FILE))
@@ -121,13 +123,6 @@ def scan(model: CalibratedModel, clip: Clip, folder: Path, normal_gaps: Sequence
     events_file.unlink(missing_ok=True)
     draw_timeline(timeline, clip, scores, calibration.score.threshold, finder)
     return detection
-
-
-def _plan(model: CalibratedModel, clip: Clip) -> Plan:
-    plan = model.pacing(clip.fps).plan(clip)
-    for frame in plan.unscored(model.engine.method.window):
-        clip.faults.setdefault(frame, "rate")
-    return plan
 
 
 def _readings(model: CalibratedModel, clip: Clip, plan: Plan) -> Iterator[tuple[range, int, int, FrameScore]]:

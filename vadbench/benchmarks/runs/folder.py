@@ -14,13 +14,9 @@ from vadbench.files import file_hash
 
 
 class RunFolder(ModelFolder):
-    @property
-    def checkpoint_file(self) -> Path:
-        return self.path / "checkpoint.safetensors"
-
-    @property
-    def start_file(self) -> Path:
-        return self.path / "started.json"
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.checkpoint_file, self.start_file = self.path / "checkpoint.safetensors", self.path / "started.json"
 
     def result_folder(self, name: str) -> Path:
         return self.path / "tests" / name

@@ -26,7 +26,7 @@ def score_clips(
 
     def batches(shot: Shot, frames: CachedArray, extracted: dict[str, CachedArray]) -> Iterator[ScoredFrames]:
         def start(stream: Method, frame: int) -> None:
-            serve(stream, extracted, int(shot.plan.frames.searchsorted(frame)))
+            serve(extracted, stream, int(shot.plan.frames.searchsorted(frame)))
             if adapter:
                 adapter.adapt(stream, frames)
 

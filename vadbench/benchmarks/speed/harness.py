@@ -12,12 +12,10 @@ from vadbench.engine.training.loop import optimise, schedule_length
 from vadbench.engine.training.trainer import fresh_method, training_footage
 from vadbench.engine.tuned import extracted_for, tuned_engine
 from vadbench.engine.weights import TrainingState, load_weights
-from vadbench.process import keep_freed_memory
 
 
 def train(job: Job) -> Measurement:
     """Decoding, motion images and warm-up happen once in a run, so the timed steps bear their share of them."""
-    keep_freed_memory()
     method, schedule = fresh_method(job.recipe, 0, job.device), job.recipe.train
     load_weights(method, job.weights)
     footage, _ = training_footage(job.recipe, job.clips, method, job.device)
@@ -32,7 +30,6 @@ def train(job: Job) -> Measurement:
 
 
 def score(job: Job) -> Measurement:
-    keep_freed_memory()
     method = fresh_method(job.recipe, 0, job.device)
     load_weights(method, job.weights)
     arrays, left = [], job.count
@@ -48,7 +45,6 @@ def score(job: Job) -> Measurement:
     cache.fill([array for _, array in arrays], "Decoding test frames")
     scores = []
     for (clip, array), outputs in zip(arrays, extracted_for(engine, [array for _, array in arrays]), strict=True):
-        on_start = partial(lambda cached, stream, _: serve(stream, cached), outputs)
-        scores.append(engine.score_windows(array.rows(), clip.length, clip.name, on_start)["score"])
+        scores.append(engine.score_windows(array.rows(), clip.length, clip.name, partial(serve, outputs))["score"])
     elapsed = now(job.device) - started
     return Measurement(job.count, elapsed, peak_megabytes(job.device), started - began, np.concatenate(scores))

@@ -22,6 +22,7 @@ from vadbench.engine.training.trainer import train
 from vadbench.engine.weights import save_weights
 from vadbench.errors import UserError
 from vadbench.files import temporary_cache
+from vadbench.process import keep_freed_memory
 from vadbench.progress import log
 from vadbench.registry.method import Method
 from vadbench.registry.plugins import load_plugins
@@ -31,7 +32,7 @@ EXTRACTED_FRAMES = 3000
 
 
 @dataclass(frozen=True)
-class Speed:
+class SpeedResult:
     """Frames a second count windows: samples in training, scored frames in scoring."""
 
     case: str
@@ -52,7 +53,7 @@ class Speed:
     max_score_difference: float | None
 
 
-def measure_speed(request: Request, seconds: float, cases: Sequence[str] = CASES) -> Iterator[Speed]:
+def measure_speed(request: Request, seconds: float, cases: Sequence[str] = CASES) -> Iterator[SpeedResult]:
     if not seconds > 0 or not set(cases) <= set(CASES):
         raise UserError(f"--seconds takes a positive number, and --case one of: {', '.join(CASES)}.")
     experiment = prepare(request)
@@ -75,11 +76,11 @@ def measure_speed(request: Request, seconds: float, cases: Sequence[str] = CASES
             job = Job(recipe, device, weights, clips, source.train, seconds, list(request.plugins))
             log.info("Timing the case '%s'.", case)
             usual = _isolated(theirs, replace(job, clips=_as_image_files(clips, Path(scratch, case))))
-            tuned = _isolated(ours, replace(job, count=usual.windows))
+            tuned = _isolated(ours, replace(job, count=usual.windows), keep_freed_memory)
             difference = None
             if tuned.scores is not None and usual.scores is not None:
                 difference = float(np.abs(tuned.scores - usual.scores).max())
-            yield Speed(
+            yield SpeedResult(
                 case=case,
                 method=recipe.name,
                 dataset=source.name,
@@ -98,8 +99,10 @@ def measure_speed(request: Request, seconds: float, cases: Sequence[str] = CASES
             )
 
 
-def _isolated(contender: Callable[[Job], Measurement], job: Job) -> Measurement:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+def _isolated(
+    contender: Callable[[Job], Measurement], job: Job, first: Callable[[], None] | None = None
+) -> Measurement:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), first) as process:
         return process.submit(_with_cold_cache, contender, job).result()
 
 

@@ -6,10 +6,6 @@ from vadbench.files import cache_folder
 commands = typer.Typer(help="List or clear the cache of decoded frames, flow and boxes.", no_args_is_help=True)
 
 
-def add_to(app: typer.Typer) -> None:
-    app.add_typer(commands, name="cache")
-
-
 @commands.command("list")
 def list_parts(as_json: options.Json = False) -> None:
     """Show what the cache holds."""

@@ -7,10 +7,6 @@ from vadbench.cli import options
 from vadbench.progress import stderr
 
 
-def add_to(app: typer.Typer) -> None:
-    app.command()(check)
-
-
 def check(
     expected: Annotated[
         Path | None, typer.Argument(help="The cases. Default: the checkout's ci/expected.yaml.")

@@ -16,49 +16,47 @@ PIPED_WIDTH = 120
 MIN_WIDTH = 60
 
 
-def add_to(app: typer.Typer) -> None:
-    @app.command()
-    def compare(
-        runs: Annotated[
-            list[Path] | None,
-            typer.Argument(help="Run folders, or folders of them. Default: ./runs and the shipped results."),
-        ] = None,
-        table: Annotated[
-            str | None,
-            typer.Option(help="2 (methods), 3 (cross-dataset), 4 (ablations), losses, cues, sweeps or pixel."),
-        ] = None,
-        protocol: Annotated[str | None, typer.Option(help="native, standard or online. Default: all three.")] = None,
-        format: Annotated[
-            str | None, typer.Option(help="terminal, md, latex, csv or html. Default: by the suffix of --out.")
-        ] = None,
-        out: Annotated[Path | None, typer.Option(help="Write to this file.")] = None,
-        figures: Annotated[Path | None, typer.Option(help="Save the figures in this folder, as PDF and PNG.")] = None,
-        shipped: Annotated[
-            bool | None,
-            typer.Option(help="Add all shipped results, or none. Default with RUNS: only the shipped controls."),
-        ] = None,
-        json: Json = False,
-    ) -> None:
-        """Tables and figures of measured results, beside the published ones."""
-        from rich.console import Console
+def compare(
+    runs: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Run folders, or folders of them. Default: ./runs and the shipped results."),
+    ] = None,
+    table: Annotated[
+        str | None,
+        typer.Option(help="2 (methods), 3 (cross-dataset), 4 (ablations), losses, cues, sweeps or pixel."),
+    ] = None,
+    protocol: Annotated[str | None, typer.Option(help="native, standard or online. Default: all three.")] = None,
+    format: Annotated[
+        str | None, typer.Option(help="terminal, md, latex, csv or html. Default: by the suffix of --out.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Write to this file.")] = None,
+    figures: Annotated[Path | None, typer.Option(help="Save the figures in this folder, as PDF and PNG.")] = None,
+    shipped: Annotated[
+        bool | None,
+        typer.Option(help="Add all shipped results, or none. Default with RUNS: only the shipped controls."),
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Tables and figures of measured results, beside the published ones."""
+    from rich.console import Console
 
-        from vadbench.reports import comparison
+    from vadbench.reports import comparison
 
-        if json and format and not out:
-            raise UserError("--json and --format both write to the terminal. Leave one out, or give --out.")
-        chosen = comparison.choose_format(format, out)
-        for folder in filter(None, [out and out.parent, figures]):
-            require_writable(folder)
-        compared = comparison.compare(runs or (), table=table, protocol=protocol, shipped=shipped)
-        if figures:
-            log.info("Wrote %d files to %s", len(compared.save_figures(figures)), figures)
-        if out:
-            log.info("Wrote %s", compared.save(out, chosen))
-        if json:
-            for fact in compared.facts():
-                print_json(dict(fact))
-        elif not out:
-            width = max(MIN_WIDTH, shutil.get_terminal_size((PIPED_WIDTH, 0)).columns)
-            console = Console()
-            colour = console.color_system is not None and not console.no_color
-            sys.stdout.write(compared.render(chosen, width=width, colour=colour))
+    if json and format and not out:
+        raise UserError("--json and --format both write to the terminal. Leave one out, or give --out.")
+    chosen = comparison.choose_format(format, out)
+    for folder in filter(None, [out and out.parent, figures]):
+        require_writable(folder)
+    compared = comparison.compare(runs or (), table=table, protocol=protocol, shipped=shipped)
+    if figures:
+        log.info("Wrote %d files to %s", len(compared.save_figures(figures)), figures)
+    if out:
+        log.info("Wrote %s", compared.save(out, chosen))
+    if json:
+        for fact in compared.facts():
+            print_json(dict(fact))
+    elif not out:
+        width = max(MIN_WIDTH, shutil.get_terminal_size((PIPED_WIDTH, 0)).columns)
+        console = Console()
+        colour = console.color_system is not None and not console.no_color
+        sys.stdout.write(compared.render(chosen, width=width, colour=colour))

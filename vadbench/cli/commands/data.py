@@ -12,13 +12,10 @@ if TYPE_CHECKING:
     from vadbench.data.datasets.check import DatasetSummary
 
 
-def add_to(app: typer.Typer) -> None:
-    data = typer.Typer(help="Check or download a dataset.", no_args_is_help=True)
-    data.command()(check)
-    data.command()(download)
-    app.add_typer(data, name="data")
+commands = typer.Typer(help="Check or download a dataset.", no_args_is_help=True)
 
 
+@commands.command()
 def check(
     name: Annotated[str, typer.Argument(help="ped1, ped2, avenue, sht, synthetic, or your own folder.")],
     data_root: options.DataRoot = None,
@@ -39,6 +36,7 @@ def check(
         raise UserError("\n- ".join([f"{summary.name} is not ready for a run:", *summary.problems]))
 
 
+@commands.command()
 def download(
     name: Annotated[str, typer.Argument(help="ped1, ped2, avenue, sht (gives the steps) or synthetic.")],
     data_root: options.DataRoot = None,

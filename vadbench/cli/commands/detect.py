@@ -10,10 +10,6 @@ if TYPE_CHECKING:
     from vadbench.monitor.scan import Detection
 
 
-def add_to(app: typer.Typer) -> None:
-    app.command()(detect)
-
-
 def detect(
     videos: Annotated[list[Path], typer.Argument(help="Video files, folders of frames, or trees of either.")],
     normal: Annotated[

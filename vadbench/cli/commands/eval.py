@@ -11,10 +11,6 @@ if TYPE_CHECKING:
     from vadbench.benchmarks.evaluation.evaluate import Evaluation
 
 
-def add_to(app: typer.Typer) -> None:
-    app.command("eval")(eval_command)
-
-
 def eval_command(
     scores: Annotated[Path, typer.Argument(help="CSV with clip,frame,score; .npz or folder by clip; or one .npy.")],
     dataset: options.Dataset,

@@ -6,10 +6,6 @@ import typer
 from vadbench.cli import options
 
 
-def add_to(app: typer.Typer) -> None:
-    app.command()(export)
-
-
 def export(
     run_dir: Annotated[Path, typer.Argument(help="A folder that `vadbench run` made.")],
     out: Annotated[Path, typer.Option(help="The .onnx file to write.")],

@@ -5,10 +5,6 @@ import typer
 from vadbench.cli import options
 
 
-def add_to(app: typer.Typer) -> None:
-    app.command("list")(print_entries)
-
-
 def print_entries(
     kind: Annotated[str | None, typer.Argument(help="recipe, or a kind of component such as memory.")] = None,
     plugins: options.Plugins = None,

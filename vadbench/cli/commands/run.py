@@ -7,10 +7,6 @@ from vadbench.cli import options
 from vadbench.cli.results import print_result
 
 
-def add_to(app: typer.Typer) -> None:
-    app.command()(run)
-
-
 def run(
     method: options.Method,
     dataset: options.Dataset,

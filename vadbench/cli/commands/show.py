@@ -5,10 +5,6 @@ import typer
 from vadbench.cli import options
 
 
-def add_to(app: typer.Typer) -> None:
-    app.command()(show)
-
-
 def show(
     method: Annotated[str, typer.Argument(help="A recipe's name or a YAML file.")],
     dataset: Annotated[str, typer.Option(help="Take this dataset's values.")] = "",

@@ -6,10 +6,6 @@ import typer
 from vadbench.cli import options
 
 
-def add_to(app: typer.Typer) -> None:
-    app.command()(speed)
-
-
 def speed(
     method: options.Method,
     dataset: options.Dataset,

@@ -9,10 +9,6 @@ from vadbench.errors import UserError
 from vadbench.progress import stderr
 
 
-def add_to(app: typer.Typer) -> None:
-    app.command()(sweep)
-
-
 def sweep(
     grid: Annotated[str, typer.Argument(help="A YAML file, or table2, table3, table4, blur or memory.")],
     executor: Annotated[str, typer.Option(help="local or slurm.")] = "local",

@@ -3,8 +3,7 @@
 import os
 import tarfile
 import zipfile
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from stat import S_ISLNK
@@ -17,7 +16,7 @@ from vadbench.data.datasets.locate import DatasetMissing, data_root_of, register
 from vadbench.data.datasets.reader import Archive, readers
 from vadbench.data.names import entries
 from vadbench.errors import UserError, unknown
-from vadbench.progress import log, progress
+from vadbench.progress import log, stderr
 
 
 @dataclass(frozen=True)
@@ -64,8 +63,8 @@ def _fetch(archive: Archive, folder: Path) -> Path:
     file = folder / archive.url.rpartition("/")[2]
     log.info("Downloading %s", archive.url)
     try:
-        with _Megabytes(file.name) as bar:  # Not `pooch.retrieve`, which logs through a logger of its own.
-            pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 20)(archive.url, file, None)
+        # Not `pooch.retrieve`, which logs through a logger of its own.
+        pooch.HTTPDownloader(progressbar=stderr.is_terminal, chunk_size=1 << 20)(archive.url, file, None)
     except OSError as error:
         raise UserError(
             f"Downloading {archive.url} failed: {error}. Try again, or unpack a copy of it in {folder.parent}."
@@ -107,19 +106,3 @@ def _installed(name: str, folder: Path, root: Path) -> Path:
     if not is_found:
         log.warning("Another copy of %s lies in %s. Remove it, or give --dataset '%s'.", name, root, copy.folder)
     return copy.folder
-
-
-class _Megabytes(ExitStack):
-    """The progress bar that pooch asks for, on top of ours. pooch sets `total` once the server has answered."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self._name, self.total = name, 0
-        self._advance: Callable[[int], None] | None = None
-
-    def update(self, count: int) -> None:
-        self._advance = self._advance or self.enter_context(progress(f"{self._name}, MB", self.total >> 20 or None))
-        self._advance(count >> 20)  # pooch counts whole chunks.
-
-    def reset(self) -> None:
-        self._advance = lambda count: None  # pooch now reports the whole size a second time.

@@ -13,7 +13,7 @@ import numpy as np
 from vadbench.data.names import listed
 from vadbench.data.video.gaps import Cause, Gap, gaps_of
 from vadbench.data.video.numbering import frame_files
-from vadbench.data.video.pixels import Levels, decode_image, fit, target_of
+from vadbench.data.video.pixels import Levels, decode_image, fit
 from vadbench.errors import UserError
 from vadbench.files import digest
 from vadbench.progress import log
@@ -65,7 +65,7 @@ class Clip(ABC):
     @property
     def gaps(self) -> list[Gap]:
         with self._noting:
-            return gaps_of(dict(self.faults), self)
+            return gaps_of(self.faults, self.span_seconds)
 
     @property
     def repaired(self) -> list[str]:
@@ -76,13 +76,20 @@ class Clip(ABC):
         """Take the frames to be evenly spaced."""
         self.fps, self.times = fps, np.arange(self.length) / fps
 
+    def span_seconds(self, first: int, last: int) -> tuple[float | None, float | None]:
+        """When a span starts, and when its last frame's turn is over. A pause after it does not count."""
+        if self.times is None or self.fps is None:
+            return None, None
+        end = min([self.times[last] + 1 / self.fps, *self.times[last + 1 : last + 2]])
+        return round(float(self.times[first]), 3), round(float(end), 3)
+
     def read(self, shape: FrameShape | None, start: int = 0, stop: int | None = None) -> Iterator[np.ndarray]:
         """Frames `start` to `stop` as uint8 (H, W, C), RGB or grey. With no shape: at the clip's own size, RGB."""
         return self.pick(shape, range(self.length)[start:stop])
 
     def pick(self, shape: FrameShape | None, frames: Sequence[int]) -> Iterator[np.ndarray]:
         """Like `read`, for any frames in rising order. One that is lost takes the pixels of the one before."""
-        size, colour = target_of(shape, self.size)
+        size, colour = (self.size, True) if shape is None else ((shape.height, shape.width), shape.colour)
         last = None
         for index, pixels in zip(frames, self.decode(frames) if len(frames) else (), strict=True):
             if pixels is None:

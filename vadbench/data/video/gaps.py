@@ -1,12 +1,9 @@
 """Stretches of a clip that could not be read or scored as they should be."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal
-
-if TYPE_CHECKING:
-    from vadbench.data.video.clips import Clip
+from typing import Literal
 
 Cause = Literal["unreadable", "patched", "rate", "view"]
 WORDS: dict[Cause, str] = {
@@ -32,20 +29,12 @@ class Gap:
         return f"{span} {WORDS[self.cause]}"
 
 
-def gaps_of(faults: Mapping[int, Cause], clip: "Clip") -> list[Gap]:
+def gaps_of(faults: Mapping[int, Cause], seconds: Callable[[int, int], tuple[float | None, float | None]]) -> list[Gap]:
     gaps = []
     for (_, cause), run in groupby(enumerate(sorted(faults)), lambda pair: (pair[1] - pair[0], faults[pair[1]])):
         frames = [frame for _, frame in run]
-        gaps.append(Gap(frames[0], frames[-1], *span_seconds(clip, frames[0], frames[-1]), cause))
+        gaps.append(Gap(frames[0], frames[-1], *seconds(frames[0], frames[-1]), cause))
     return gaps
-
-
-def span_seconds(clip: "Clip", first: int, last: int) -> tuple[float | None, float | None]:
-    """When a span starts, and when its last frame's turn is over. A pause after it does not count."""
-    if clip.times is None or clip.fps is None:
-        return None, None
-    end = min([clip.times[last] + 1 / clip.fps, *clip.times[last + 1 : last + 2]])
-    return round(float(clip.times[first]), 3), round(float(end), 3)
 
 
 def span_in_words(first: int, last: int, start: float | None, end: float | None) -> str:

@@ -36,20 +36,15 @@ def check_size(size: tuple[int, ...], path: Path) -> None:
         raise UserError(f"{path} is {size[1]}x{size[0]} pixels; the limit is {MAX_SOURCE_SIDE} a side. Scale it down.")
 
 
-def convert_frame(frame: np.ndarray, shape: FrameShape | None, levels: Levels | None = None) -> np.ndarray:
-    """An RGB or grey frame as uint8 (H, W, C) at `shape` (None: its own size, RGB), exactly as clips are read."""
+def convert_frame(frame: np.ndarray, shape: FrameShape, levels: Levels | None = None) -> np.ndarray:
+    """An RGB or grey frame as uint8 (H, W, C) at `shape`, exactly as clips are read."""
     frame = np.asarray(frame)
     is_image = frame.size > 0 and (frame.ndim == 2 or (frame.ndim == 3 and frame.shape[2] in (1, 3)))
     if not is_image or frame.dtype not in (np.uint8, np.uint16):
         raise UserError(
             f"A frame must be uint8 RGB (height, width, 3) or grey (height, width); got {frame.dtype} {frame.shape}."
         )
-    size, colour = target_of(shape, frame.shape[:2])
-    return fit(np.ascontiguousarray(frame), size, colour, levels, bgr=False)
-
-
-def target_of(shape: FrameShape | None, own_size: tuple[int, int]) -> tuple[tuple[int, int], bool]:
-    return (own_size, True) if shape is None else ((shape.height, shape.width), shape.colour)
+    return fit(np.ascontiguousarray(frame), (shape.height, shape.width), shape.colour, levels, bgr=False)
 
 
 def fit(frame: np.ndarray, size: tuple[int, int], colour: bool, levels: Levels | None, *, bgr: bool) -> np.ndarray:

@@ -39,7 +39,7 @@ def _up(before: int, after: int, level: int, times: list[int]) -> nn.Module:
     return nn.ConvTranspose3d(before, after, 3, stride=(stride, 2, 2), padding=1, output_padding=(missing, 1, 1))
 
 
-class _Encoder(Encoder):
+class Conv3dEncoder(Encoder):
     def __init__(self, images: Images, channels: list[int]) -> None:
         super().__init__()
         self.images, self.channels = images, channels
@@ -71,7 +71,7 @@ class _Head(nn.Module):
         return frames.tanh() if self.tanh else frames
 
 
-class _Decoder(Decoder):
+class Conv3dDecoder(Decoder):
     def __init__(self, encoder: Encoder, incoming: Sequence[int], images: Images, tanh: bool) -> None:
         super().__init__()
         self.times, self.incoming = _times(encoder.images.frames), list(incoming)
@@ -105,7 +105,7 @@ class Autoencoder3D(Network):
         self.widths, self.tanh = [3 * width, 4 * width, 8 * width, 8 * width], tanh
 
     def encoder(self, images: Images) -> Encoder:
-        return _Encoder(images, self.widths)
+        return Conv3dEncoder(images, self.widths)
 
     def decoder(self, encoder: Encoder, incoming: Sequence[int], images: Images) -> Decoder:
-        return _Decoder(encoder, incoming, images, self.tanh)
+        return Conv3dDecoder(encoder, incoming, images, self.tanh)

@@ -52,7 +52,7 @@ def stack_frames(images: Tensor) -> Tensor:
     return images.flatten(1, 2).contiguous()
 
 
-class _Encoder(Encoder):
+class UNetEncoder(Encoder):
     def __init__(self, images: Images, channels: list[int], stages: list[nn.Module]) -> None:
         super().__init__()
         self.images, self.channels, self.stages = images, channels, nn.ModuleList(stages)
@@ -64,7 +64,7 @@ class _Encoder(Encoder):
         return levels[1:]
 
 
-class _Decoder(Decoder):
+class UNetDecoder(Decoder):
     def __init__(self, stages: list[nn.Module], joins: list[bool], channels: int, head: nn.Module) -> None:
         super().__init__()
         self.stages, self.joins, self.channels, self.head = nn.ModuleList(stages), joins, channels, head
@@ -115,7 +115,7 @@ class UNet(Network):
             halve = level > 0 and self.down == "stride"
             layers = block(before, after, norm=self.norm, bias=self.bias, bare=bare, halve=halve)
             stages.append(nn.Sequential(nn.MaxPool2d(2), layers) if level and not halve else layers)
-        return _Encoder(images, self.widths, stages)
+        return UNetEncoder(images, self.widths, stages)
 
     def decoder(self, encoder: Encoder, incoming: Sequence[int], images: Images) -> Decoder:
         stages: list[nn.Module] = []
@@ -131,7 +131,7 @@ class UNet(Network):
             channels = raised + incoming[level]
         last_block = block(channels, self.widths[0], norm=self.head_norm, bias=self.bias)
         head = ImageHead([last_block], self.widths[0], images, self.head_kernel, self.tanh)
-        return _Decoder(stages, [skip > 0 for skip in incoming[-2::-1]], channels, head)
+        return UNetDecoder(stages, [skip > 0 for skip in incoming[-2::-1]], channels, head)
 
     def _up(self, before: int, after: int) -> list[nn.Module]:
         kernel = self.up_kernel
