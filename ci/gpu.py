@@ -23,7 +23,7 @@ from vadbench.benchmarks.speed.measure import measure_speed
 from vadbench.benchmarks.sweeps.worker import attempt
 from vadbench.data.scorefile import read_own_scores
 from vadbench.files import write_text
-from vadbench.progress import log_to_stderr
+from vadbench.process import set_up_process
 from vadbench.registry.recipes import list_recipes
 
 Rows = Iterator[dict[str, object]]
@@ -106,7 +106,7 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     if unknown := set(options.steps) - set(STEPS):
         parser.error(f"unknown steps: {', '.join(unknown)}")
-    log_to_stderr()
+    set_up_process()
     failures = 0
     for step in options.steps or STEPS:
         lines = ""

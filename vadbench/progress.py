@@ -1,7 +1,6 @@
 """Progress bars and log lines, both on stderr."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from time import monotonic
@@ -33,15 +32,3 @@ def progress(task: str, total: int | None, done: int = 0) -> Iterator[Callable[[
                 log.info("%s: %d%s", task, state.completed, left)
 
         yield advance
-
-
-class _StderrHandler(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        stderr.print(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
-
-
-def log_to_stderr() -> None:
-    """For a process of our own. Under torchrun, the leader speaks for all."""
-    log.handlers = [_StderrHandler()]
-    log.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
-    log.propagate = False

@@ -99,6 +99,12 @@ def test_with_damage_the_exit_status_says_whether_all_was_read(cli, normal, tmp_
         assert result.status == 1 or found["frames"] == len(kept)
 
 
+def test_a_gap_is_one_span_also_where_only_every_third_frame_is_scored(normal, tmp_path):
+    path = wipe(encode(tmp_path / "a.mp4", film(walkers(3), 30, rate=3), fps=30, gop=30, bf="0"), 0.35, 3000)
+    (found,) = vadbench.detect(path, normal=normal, out=tmp_path / "out")
+    assert [(gap.start_frame < 50, gap.end_frame) for gap in found.gaps] == [(True, 59)]
+
+
 def test_frames_long_after_damage_are_scored_as_patched_when_no_keyframe_comes(normal, tmp_path):
     path = wipe(encode(tmp_path / "a.mp4", SCENE, gop=250, bf="0"), 0.45, 300)
     (found,) = vadbench.detect(path, normal=normal, out=tmp_path / "out")

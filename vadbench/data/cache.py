@@ -53,10 +53,7 @@ class CachedArray:
     def load(self) -> np.ndarray:
         if self.is_stored():
             return np.memmap(self.path, self.dtype, "c", shape=self.shape)
-        array = np.empty(self.shape, self.dtype)
-        for index, row in enumerate(self.make_rows()):
-            array[index] = row
-        return array
+        return np.fromiter(self.make_rows(), np.dtype((self.dtype, self.shape[1:])), self.shape[0])
 
     def rows(self, start: int = 0) -> Iterator[np.ndarray]:
         """Row by row, so that memory use does not grow with the array."""

@@ -1,8 +1,9 @@
 """Small facts about files that are slow to learn, kept in the cache folder."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,13 @@ from vadbench.registry.package import hash_package
 
 # What was read from files is kept across upgrades that leave the reading alone.
 READING_CODE = hash_package(Path(__file__).parent)
+_IDENTITY = attrgetter("st_ino", "st_size", "st_mtime_ns", "st_ctime_ns")
 
 
-def remembered(topic: str, key: str, learn: Callable[[], object]) -> Any:
-    """The JSON value that `learn` gives. `key` must change whenever that could."""
+def remembered(topic: str, files: Sequence[Path], learn: Callable[[], object]) -> Any:
+    """The JSON value that `learn` gives for these files. Their dates only decide when to learn it again."""
+    # The time of the last change, unlike the modification time, cannot be set back.
+    key = [(str(file.absolute()), *_IDENTITY(file.stat())) for file in files]
     path = cache_folder() / "facts" / f"{topic}-{digest(READING_CODE, key)}.json"
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())

@@ -79,8 +79,7 @@ def model_from_run(run: str | Path, device: torch.device) -> CalibratedModel:
 
 
 def model_from_footage(clips: Sequence[Clip], camera: Camera, device: torch.device) -> CalibratedModel:
-    frames = sum(clip.length for clip in clips)
-    if frames < FEWEST_NORMAL_FRAMES:
+    if (frames := sum(clip.length for clip in clips)) < FEWEST_NORMAL_FRAMES:
         raise UserError(
             f"The normal footage has {frames} frames. Learning from it and setting a threshold takes at least "
             f"{FEWEST_NORMAL_FRAMES}; a few minutes of ordinary activity are better."

@@ -37,9 +37,8 @@ def detect(
     found = list(detections(videos, normal=normal, run=run, out=out, heatmap=heatmap, fps=fps, device=device))
     if all(each.error for each in found):
         raise UserError("\n".join(str(each.error) for each in found))
-    for each in found:
-        if not each.is_whole:
-            log.warning("%s: %s", each.video, each.error or "; ".join([*map(str, each.gaps), *each.normal_gaps]))
+    for each in (each for each in found if not each.is_whole):
+        log.warning("%s: %s", each.video, each.error or "; ".join([*map(str, each.gaps), *each.normal_gaps]))
     return found
 
 

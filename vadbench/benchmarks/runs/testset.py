@@ -68,11 +68,8 @@ def prepare_test_set(
 
 
 def _contents_hash(masks: Path) -> str:
-    """ShanghaiTech's masks take long to read, so dates decide when to read them again, and nothing else."""
     files = [masks / name for name in frame_files(masks)] if masks.is_dir() else [masks]
-    stats = [(str(file), file.stat()) for file in files]
-    key = digest([(name, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats])
-    return remembered("mask-files", key, lambda: digest([file_hash(file) for file in files]))
+    return remembered("mask-files", files, lambda: digest([file_hash(file) for file in files]))
 
 
 def _require_scorable(dataset: Dataset, shots: list[Shot], recipe: Recipe, method: Method, adapted: int) -> None:

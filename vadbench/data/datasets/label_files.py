@@ -1,6 +1,5 @@
 """Readers of the label files that datasets come with. Ranges come back counted from 0, inclusive."""
 
-import hashlib
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -75,9 +74,8 @@ def read_avenue_masks(folder: Path) -> dict[str, np.ndarray]:
 
 
 def _frames_with_a_mask(path: Path) -> np.ndarray:
-    # The masks unpack to 3.5 GB, so what they come to is cached under their contents' hash.
-    key = hashlib.sha256(path.read_bytes()).hexdigest()
-    return np.array(remembered("masks", key, lambda: [bool(mask.any()) for mask in read_cells(path, "volLabel")]), bool)
+    # The masks unpack to 3.5 GB, so what they come to is cached.
+    return np.array(remembered("masks", [path], lambda: [bool(mask.any()) for mask in read_cells(path, "volLabel")]))
 
 
 def _from_one(ranges: Sequence[Sequence[float]], where: str) -> Ranges:

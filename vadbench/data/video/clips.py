@@ -1,6 +1,5 @@
 """Clips: a video file or a folder of numbered frames, read one frame at a time."""
 
-import hashlib
 import os
 import threading
 from abc import ABC, abstractmethod
@@ -15,7 +14,7 @@ from vadbench.data.video.gaps import Cause, Gap, gaps_of
 from vadbench.data.video.numbering import frame_files
 from vadbench.data.video.pixels import Levels, decode_image, fit
 from vadbench.errors import UserError
-from vadbench.files import digest
+from vadbench.files import digest, file_hash
 from vadbench.progress import log
 from vadbench.registry.schema import FrameShape
 from vadbench.threads import in_parallel
@@ -29,6 +28,7 @@ class Clip(ABC):
     """`read` may be called from several threads at once."""
 
     _noting = threading.Lock()
+    _names: Sequence[str] = ("",)  # Of its files, relative to `path`.
 
     def __init__(self, path: Path, length: int, size: tuple[int, int]) -> None:
         self.path, self.length, self.size = path, length, size
@@ -45,21 +45,12 @@ class Clip(ABC):
         self._keeps_numbers = True
         self._fingerprint = ""
 
-    def __repr__(self) -> str:
-        return f"Clip({str(self.path)!r}, {self.length} frames)"
-
     @property
     def fingerprint(self) -> str:
         """A hash of the files' contents in frame order. Names and dates do not enter it."""
         # Before Python 3.12, `cached_property` would make all clips wait for one lock.
         if not self._fingerprint:
-            whole = hashlib.sha256()
-            for path in self._files():
-                with path.open("rb") as file:
-                    while block := file.read(1 << 20):
-                        whole.update(block)
-                    whole.update(file.tell().to_bytes(8))
-            self._fingerprint = whole.hexdigest()[:16]
+            self._fingerprint = digest([file_hash(self.path / name) for name in self._names])
         return self._fingerprint
 
     @property
@@ -121,9 +112,6 @@ class Clip(ABC):
     def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
         """Grey or BGR frames as the file has them, and None for one that is lost."""
 
-    @abstractmethod
-    def _files(self) -> list[Path]: ...
-
     def _nearest(self, index: int) -> np.ndarray:
         for others in (range(max(0, index - 1), index), range(index + 1, self.length), range(index)):
             for pixels in self.decode(others) if others else ():
@@ -146,10 +134,7 @@ class VideoClip(Clip):
     def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
         from vadbench.data.video.decoding import read_frames
 
-        return read_frames(self.path, self._timeline, frames, lambda frame: self.note(frame, "patched"))
-
-    def _files(self) -> list[Path]:
-        return [self.path]
+        return read_frames(self.path, self._timeline, frames, self.note)
 
 
 class FolderClip(Clip):
@@ -168,9 +153,6 @@ class FolderClip(Clip):
     def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
         return (decode_image(self.path / self._names[frame]) for frame in frames)
 
-    def _files(self) -> list[Path]:
-        return [self.path / name for name in self._names]
-
 
 class AbsentClip(Clip):
     """A clip that is known from its labels alone. It has noise of its own in place of pixels."""
@@ -182,9 +164,6 @@ class AbsentClip(Clip):
     def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
         noise = np.random.default_rng(int(self._fingerprint, 16)).integers(256, size=self.size, dtype=np.uint8)
         return (noise for _ in frames)
-
-    def _files(self) -> list[Path]:
-        return []
 
 
 def apart_from(normal: Sequence[Clip], tested: Sequence[Clip]) -> list[Clip]:

@@ -11,6 +11,7 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from vadbench.data.video.container import decode, open_video, read_packets
+from vadbench.data.video.gaps import Cause
 from vadbench.data.video.timeline import NOT_SHOWN, REORDERED_FRAMES, Timeline
 
 # Damage spoils the frames up to the next keyframe. If that is further off than this, they are kept as the decoder
@@ -19,23 +20,24 @@ LONGEST_WAIT_SECONDS = 5
 
 
 def read_frames(
-    path: Path, timeline: Timeline, wanted: Sequence[int], on_patched: Callable[[int], None]
+    path: Path, timeline: Timeline, wanted: Sequence[int], on_fault: Callable[[int, Cause], None]
 ) -> Iterator[np.ndarray | None]:
     """The wanted frames, which must be in order: upright, BGR or 16-bit grey, or None for one that is lost."""
     reformatter, layout = VideoReformatter(), "gray16le" if timeline.deep_grey else "bgr24"
-    pictures = _pictures(path, timeline, wanted[0])
+    pictures, chosen = _pictures(path, timeline, wanted[0]), set(wanted)
     frame, picture, patched = -1, None, False
-    for index in wanted:
+    for index in range(wanted[0], wanted[-1] + 1):
         while frame < index:
             frame, picture, patched = next(pictures, (len(timeline.times), None, False))
-        if frame > index or picture is None:
-            yield None
-            continue
-        if patched:
-            on_patched(index)
-        pixels = reformatter.reformat(picture, format=layout, threads=1).to_ndarray()
-        turns = round(picture.rotation / 90)
-        yield np.ascontiguousarray(np.rot90(pixels, turns)) if turns else pixels
+        if frame > index or patched:
+            on_fault(index, "unreadable" if frame > index else "patched")
+        if index in chosen:
+            yield None if frame > index or picture is None else _upright(reformatter, picture, layout)
+
+
+def _upright(reformatter: VideoReformatter, picture: av.VideoFrame, layout: str) -> np.ndarray:
+    pixels = reformatter.reformat(picture, format=layout, threads=1).to_ndarray()
+    return np.ascontiguousarray(np.rot90(pixels, round(picture.rotation / 90)))
 
 
 def _pictures(path: Path, timeline: Timeline, start: int) -> Iterator[tuple[int, av.VideoFrame, bool]]:
@@ -91,9 +93,9 @@ def _packets_from(
         return
     position = timeline.positions[key]
     if timeline.has_timestamps and position >= 0 and np.count_nonzero(timeline.positions == position) == 1:
-        seconds = timeline.start_time + timeline.times[timeline.frames[timeline.keyframes[key]]]
+        seconds = timeline.times[timeline.frames[timeline.keyframes[key]]]
         with suppress(av.FFmpegError):
-            container.seek(round(seconds * av.time_base))
+            container.seek((container.start_time or 0) + round(seconds * av.time_base))
         packets = dropwhile(lambda packet: (packet.pos or 0) < position, read_packets(container, stream))
         found = next(packets, None)
         if found is not None and found.pos == position and found.is_keyframe:

@@ -126,9 +126,6 @@ class Shot(Clip):
     def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
         return self.whole.decode(self.plan.frames[list(frames)].tolist())
 
-    def _files(self) -> list[Path]:
-        return self.whole._files()
-
 
 def shots_of(clips: Sequence[Clip], pacing: Pacing, shortest: int) -> list[Shot]:
     """Normal footage as a method may learn from it: no window spans a pause."""

@@ -11,7 +11,6 @@ from vadbench.data.memo import remembered
 from vadbench.data.video.container import NoVideo, decode, open_video, read_packets
 from vadbench.data.video.packets import NOT_CODED_BYTES, Packets, scan_packets
 from vadbench.data.video.pixels import check_size
-from vadbench.files import digest
 
 NOT_SHOWN = -1
 # A step of this many usual ones leaves room for a frame.
@@ -36,18 +35,13 @@ class Timeline:
     keyframes: np.ndarray  # These and the next are numbers of packets.
     broken: np.ndarray
     positions: np.ndarray  # Of the keyframes, in bytes.
-    start_time: float
 
 
 def read_timeline(path: Path) -> Timeline:
-    stat = path.stat()
-    # The time of the last change, unlike the modification time, cannot be set back.
-    key = digest(str(path.resolve()), stat.st_size, stat.st_ctime_ns, stat.st_ino, av.__version__)
-
     def examine() -> dict[str, object]:
         return {name: np.asarray(value).tolist() for name, value in asdict(_examine(path)).items()}
 
-    facts = remembered("timeline", key, examine)
+    facts = remembered(f"timeline-{av.__version__}", [path], examine)
     facts |= {name: np.array(each) for name, each in facts.items() if isinstance(each, list)}
     return Timeline(**facts | {"size": tuple(facts["size"].tolist())})
 
@@ -77,7 +71,7 @@ def _examine(path: Path) -> Timeline:
                 numbers, ordered = seen[shown[seen]], True
         if len(numbers) == 0:
             raise NoVideo(path)
-        size, start_time = _shown_size(stream, first), (container.start_time or 0) / av.time_base
+        size = _shown_size(stream, first)
     check_size(size, path)
 
     seconds = np.sort(seconds[numbers]) if has_timestamps else seconds[: len(numbers)]
@@ -106,7 +100,6 @@ def _examine(path: Path) -> Timeline:
         keyframes=keyframes,
         broken=broken,
         positions=packets.positions[keyframes],
-        start_time=start_time,
     )
 
 

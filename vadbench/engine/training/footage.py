@@ -31,8 +31,7 @@ class TrainingFootage:
         crop: int | None = None,
         paces: Sequence[np.ndarray] = (),
     ) -> None:
-        self.segments, self.device, self.crop = list(segments), device, crop
-        self._paces = paces
+        self.segments, self.device, self.crop, self._paces = list(segments), device, crop, paces
         self.scenes = 1 + max((segment.scene for segment in segments), default=0)
         self.frames = sum(map(len, segments))
         self._undecoded = dict(zip(segments, arrays, strict=True))
