@@ -11,7 +11,7 @@ from vadbench.files import write_text
 from vadbench.progress import log
 from vadbench.registry.schema import PROTOCOLS, Protocol
 from vadbench.reports.entries import BenchmarkEntry, Controls, experiment_of, gather, grouped
-from vadbench.reports.formats import latex, spreadsheet, terminal
+from vadbench.reports.formats import latex, terminal
 from vadbench.reports.sources import StoredResult, named_results, results_under, shipped_results
 from vadbench.reports.tables.named import BUILDERS, NamedTables
 from vadbench.reports.tables.paired import paired_tables
@@ -71,6 +71,8 @@ class Comparison:
             case "latex":
                 return latex.render(self.tables)
             case "csv":
+                from vadbench.reports.formats import spreadsheet
+
                 return spreadsheet.render(self.tables)
         return terminal.render(self.tables, width, colour)
 
