@@ -76,6 +76,7 @@ class Sheet:
     lines: list[int]
     columns: dict[str, list[str]]  # By the words of their headings.
     titles: dict[str, str] = field(default_factory=dict)  # The heading under which each needed column was found.
+    _decimal_marks: dict[str, str] = field(default_factory=dict, init=False)  # Finding one reads its whole column.
 
     def where(self, row: int) -> str:
         return f"{self.path}, line {self.lines[row]}"
@@ -119,11 +120,12 @@ class Sheet:
                 return np.array(cells, np.float64)
             except ValueError:
                 pass
-        decimal = self._decimal_mark(column)
-        return np.array([self.number(column, row, decimal) for row in range(len(cells))])
+        return np.array([self.number(column, row) for row in range(len(cells))])
 
-    def number(self, column: str, row: int, decimal: str = "") -> float:
-        decimal = decimal or self._decimal_mark(column)
+    def number(self, column: str, row: int) -> float:
+        if column not in self._decimal_marks:
+            self._decimal_marks[column] = self._decimal_mark(column)
+        decimal = self._decimal_marks[column]
         group = "," if decimal == "." else "."
         cell = _GROUP_SPACE.sub("", self.columns[column][row]).replace("\u2212", "-")
         whole, mark, fraction = cell.partition(decimal)

@@ -43,17 +43,25 @@ class _Bound:
     number: str  # As in start2.
 
 
+_Range = tuple[_Bound, _Bound]
+
+
 def read_labels_csv(path: Path, clips: Sequence[Clip]) -> dict[str, np.ndarray]:
     """A clip with no range is normal. The ranges of one without frames, which could not be read, are left out."""
     by_name = {clip.name: clip for clip in clips}
     table, names = read_table(path, HEADINGS), ClipNames(by_name)
     ranges, is_test = _range_columns(table), columns.is_test_row(table)
+    has_flags = {
+        column: any(columns.is_flag(table, column, row) for row in range(len(table.lines)))
+        for column in table.others(columns.CLASS_HEADING)
+    }
+    units = {pair: _units(table, *pair) for pair in ranges}
     flags = {clip.name: np.zeros(clip.length, bool) for clip in clips}
     problems: list[str] = []
     abnormal = []
     for row in range(len(table.lines)):
         with noting(problems):
-            typed, filled = table.name(table.titles["clip"], row), _abnormal_ranges(table, row, ranges)
+            typed, filled = table.name(table.titles["clip"], row), _abnormal_ranges(table, row, ranges, has_flags)
             if not is_test[row] or re.search(r"(?i)(^|[/\\])train(ing)?[/\\]", typed):
                 if filled:
                     raise UserError(f"{table.where(row)}: an abnormal range outside the test split. Remove the row.")
@@ -61,7 +69,7 @@ def read_labels_csv(path: Path, clips: Sequence[Clip]) -> dict[str, np.ndarray]:
             clip = by_name[names.match(typed, table.where(row))]
             for start, end in filled if clip.length else ():
                 abnormal.append(row)
-                first, last = _frames(table, row, start, end, clip)
+                first, last = _frames(table, row, start, end, units[start, end], clip)
                 check_range(clip.name, clip.length, first, last, table.where(row))
                 flags[clip.name][first : last + 1] = True
     for column in table.others():
@@ -82,7 +90,7 @@ def _bound(column: str) -> _Bound | None:
     return _Bound(column, found[0], found[1], rest) if found[0] and re.fullmatch("[0-9]*", rest) else None
 
 
-def _range_columns(table: Sheet) -> list[tuple[_Bound, _Bound]]:
+def _range_columns(table: Sheet) -> list[_Range]:
     """Each start with its end, or else with its duration. Frames come before times, as they are exact."""
     bounds = sorted(filter(None, map(_bound, table.columns)), key=lambda bound: bound.unit in ("seconds", "ms"))
     pairs = []
@@ -104,32 +112,34 @@ def _range_columns(table: Sheet) -> list[tuple[_Bound, _Bound]]:
     return pairs
 
 
-def _abnormal_ranges(table: Sheet, row: int, ranges: list[tuple[_Bound, _Bound]]) -> list[tuple[_Bound, _Bound]]:
-    filled: dict[str, tuple[_Bound, _Bound]] = {}
+def _units(table: Sheet, start: _Bound, end: _Bound) -> tuple[str, str]:
+    """A heading without a unit takes the other's, or else what the cells look like."""
+    has_clock = any(":" in cell for bound in (start, end) for cell in table.columns[bound.column])
+    unstated = "clock" if has_clock else "frames"
+    return start.unit or end.unit or unstated, end.unit or start.unit or unstated
+
+
+def _abnormal_ranges(table: Sheet, row: int, ranges: list[_Range], has_flags: dict[str, bool]) -> list[_Range]:
+    """`has_flags` says of each column of classes whether any of its cells gives a verdict."""
+    filled: dict[str, _Range] = {}
     for pair in ranges:
         if not all(_NO_RANGE.fullmatch(table.columns[bound.column][row]) for bound in pair):
             filled.setdefault(pair[0].number, pair)  # The same range may be there in frames and in seconds.
-    said = {column: columns.is_abnormal(table, column, row) for column in table.others(columns.CLASS_HEADING)}
+    said = {column: columns.is_abnormal(table, column, row) for column in has_flags}
     for column, verdict in said.items():
         # Beside a flag that says normal, `type` may name a normal activity.
         if verdict and False in said.values() and (len(filled) > 1 or columns.is_flag(table, column, row)):
             raise table.refusal(column, row, "disagrees with another column of its row")
         if verdict and not filled and False not in said.values():
             raise table.refusal(column, row, "marks an event, and the row has no range. Give its start and end")
-        others = range(len(table.lines))
-        if verdict is None and filled and any(columns.is_flag(table, column, other) for other in others):
+        if verdict is None and filled and has_flags[column]:
             raise table.refusal(column, row, "is empty, where other rows say whether they are normal")
     return [] if False in said.values() else list(filled.values())
 
 
-def _frames(table: Sheet, row: int, start: _Bound, end: _Bound, clip: Clip) -> tuple[int, int]:
+def _frames(table: Sheet, row: int, start: _Bound, end: _Bound, units: tuple[str, str], clip: Clip) -> tuple[int, int]:
     """The first and last frame of a range."""
     name = clip.name
-    has_clock = any(":" in cell for bound in (start, end) for cell in table.columns[bound.column])
-    units = [
-        bound.unit or other.unit or ("clock" if has_clock else "frames")
-        for bound, other in ((start, end), (end, start))
-    ]
     if "frames" in units:
         if units[0] != units[1]:
             raise UserError(f"{table.path}: '{start.column}' and '{end.column}' must both be frames or both be times.")
