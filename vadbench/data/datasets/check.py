@@ -11,7 +11,7 @@ from vadbench.data.datasets.masks import masks_of
 from vadbench.data.datasets.reader import DatasetReader
 from vadbench.data.names import listed
 from vadbench.data.problems import noting
-from vadbench.data.video.clips import Clip, clip_names, open_clip
+from vadbench.data.video.clips import Clip, clip_names, copies_in, open_clip
 from vadbench.data.video.search import MOST_NAMED
 from vadbench.errors import UserError
 from vadbench.progress import progress
@@ -103,12 +103,9 @@ def _decode(path: Path, name: str, split: Split, advance: Callable[[int], None])
 
 
 def _note_shared_clips(training: list[Clip], testing: list[Clip], summary: DatasetSummary) -> None:
-    lengths = {clip.length for clip in training} & {clip.length for clip in testing}
-    seen = {clip.fingerprint: clip for clip in training if clip.length in lengths}
     summary.notes += [
-        f"Test clip '{clip.name}' is a copy of training clip '{seen[clip.fingerprint].name}', which a run leaves out."
-        for clip in testing
-        if clip.length in lengths and clip.fingerprint in seen
+        f"Test clip '{clip.name}' is a copy of training clip '{original.name}', which a run leaves out."
+        for clip, original in copies_in(testing, training).items()
     ]
 
 

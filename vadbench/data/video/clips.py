@@ -166,14 +166,20 @@ class AbsentClip(Clip):
         return (noise for _ in frames)
 
 
+def copies_in(clips: Sequence[Clip], others: Sequence[Clip]) -> dict[Clip, Clip]:
+    """Each of the clips that is a copy of one of the others, with that one. Only clips of equal length are hashed."""
+    lengths = {clip.length for clip in clips} & {clip.length for clip in others}
+    seen = {clip.fingerprint: clip for clip in others if clip.length in lengths}
+    return {clip: seen[clip.fingerprint] for clip in clips if clip.length in lengths and clip.fingerprint in seen}
+
+
 def apart_from(normal: Sequence[Clip], tested: Sequence[Clip]) -> list[Clip]:
     """A clip under test must shape neither the model nor the threshold, also not as a copy under another name."""
-    lengths = {clip.length for clip in normal} & {clip.length for clip in tested}
-    copies = {clip.fingerprint for clip in tested if clip.length in lengths}
-    kept = [clip for clip in normal if clip.length not in lengths or clip.fingerprint not in copies]
+    copies = copies_in(normal, tested)
+    kept = [clip for clip in normal if clip not in copies]
     if normal and not kept:
         raise UserError("The normal footage is the video under test. Give another recording of the same view.")
-    for clip in (clip for clip in normal if clip not in kept):
+    for clip in copies:
         log.info("%s is under test, so it is left out of the normal footage.", clip.path)
     return kept
 
