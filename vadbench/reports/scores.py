@@ -21,7 +21,7 @@ class StoredScores:
         self.labels = label_arrays(record.clips)
 
     def under(self, protocol: Protocol) -> tuple[PerClip, PerClip]:
-        """StoredScores and labels of the frames that the protocol counts."""
+        """Scores and labels of the frames that the protocol counts."""
         return self._apply(protocol, self.labels)
 
     def frames(self, protocol: Protocol) -> PerClip:
