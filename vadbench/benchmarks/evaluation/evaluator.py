@@ -9,6 +9,7 @@ import numpy as np
 from vadbench.benchmarks.evaluation.protocols import apply_protocol
 from vadbench.data.datasets.masks import MaskSource
 from vadbench.data.labels import Labels
+from vadbench.data.regions import Regions
 from vadbench.registry.schema import PROTOCOLS, Native, Protocol
 
 
@@ -57,6 +58,9 @@ class Evaluator(ABC):
 
     def process_maps(self, clip: str, frames: Sequence[int], maps: np.ndarray) -> None:  # noqa: B027
         """Count a batch of read-only error maps (n, h, w). `eval` and few-shot runs give none."""
+
+    def process_regions(self, clip: str, regions: Regions) -> None:  # noqa: B027
+        """Count all the scored boxes of a clip."""
 
     def process(self, clip: ScoredClip) -> None:  # noqa: B027
         """Count a clip."""

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from vadbench.benchmarks.evaluation.evaluator import EvalContext, Evaluator, ScoredClip
+from vadbench.data.regions import Regions
 from vadbench.data.scorefile import ClipScores
 from vadbench.errors import UserError
 from vadbench.files import digest
@@ -42,6 +43,10 @@ class EvaluatorSuite:
         maps.flags.writeable = False
         for evaluator in self._evaluators.values():
             evaluator.process_maps(clip, tuple(frames), maps)
+
+    def process_regions(self, clip: str, regions: Regions) -> None:
+        for evaluator in self._evaluators.values():
+            evaluator.process_regions(clip, deepcopy(regions))
 
     def evaluate(self, scores: ClipScores) -> dict[str, Any]:
         """The fields of a record that hold the metrics, and how and against what they were measured."""

@@ -41,7 +41,7 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
     evaluators.reset(EvalContext(dataset.labels, test_set.masks, native, lookahead, test_set.adaptation_frames))
     # The maps of a few-shot run would include the frames that it adapted to.
     on_maps = evaluators.process_maps if evaluators.needs_maps and not adapter else None
-    scores = score_clips(engine, shots, adapter=adapter, on_maps=on_maps)
+    scores = score_clips(engine, shots, adapter=adapter, on_maps=on_maps, on_regions=evaluators.process_regions)
     stopwatch.add_lap(seconds, "score")
 
     measured = evaluators.evaluate(scores)  # Before any file is replaced, since an evaluator may fail.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from vadbench.data.cache import CachedArray
+from vadbench.data.regions import Regions
 from vadbench.data.scorefile import ClipScores
 from vadbench.data.video.cached import decoded
 from vadbench.data.video.pacing import Shot
@@ -16,10 +17,16 @@ from vadbench.progress import progress
 from vadbench.registry.method import Method
 
 OnMaps = Callable[[str, Sequence[int], np.ndarray], None]  # A clip's name, frame numbers, and their error maps.
+OnRegions = Callable[[str, Regions], None]  # A clip's name and all its scored boxes.
 
 
 def score_clips(
-    engine: Engine, shots: Sequence[Shot], *, adapter: Adapter | None = None, on_maps: OnMaps | None = None
+    engine: Engine,
+    shots: Sequence[Shot],
+    *,
+    adapter: Adapter | None = None,
+    on_maps: OnMaps | None = None,
+    on_regions: OnRegions | None = None,
 ) -> ClipScores:
     """A frame that no window scores takes the score before it, and the first ones the first score."""
     arrays = [decoded(shot, engine.method.shape) for shot in shots]
