@@ -61,6 +61,9 @@ class Record(Stored):
     own_dataset: bool = False
     lookahead: int = 0
     temporal_filter: str = ""
+    # Where a method on objects got them: "given" with the dataset, or the name of what found them in the video.
+    train_objects: str = ""
+    test_objects: str = ""
     native: Native
     metrics: dict[Protocol, Metrics]
     pixel: PixelMetrics | None = None
@@ -71,7 +74,7 @@ class Record(Stored):
     labels_hash: str
     clips_hash: str  # Of the test clips' numbers and lengths: equal across layouts of one dataset.
     train_clips_hash: str = ""
-    pixels_hash: str = ""  # Of the test files' contents.
+    pixels_hash: str = ""  # Of the test files' contents, and of the track files that the method was given.
     masks_hash: str = ""  # Of their contents; in format 1, of their files' names, sizes and dates.
     weights_hash: str = ""
     scores_hash: str = ""

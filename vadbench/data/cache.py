@@ -51,6 +51,8 @@ class CachedArray:
             return False
 
     def load(self) -> np.ndarray:
+        if not self.size:
+            return np.empty(self.shape, self.dtype)
         if self.is_stored():
             return np.memmap(self.path, self.dtype, "c", shape=self.shape)
         return np.fromiter(self.make_rows(), np.dtype((self.dtype, self.shape[1:])), self.shape[0])
@@ -80,7 +82,7 @@ class CachedArray:
 
 def fill(arrays: Sequence[CachedArray], task: str, *, parallel: bool = True) -> None:
     """Store the arrays that are missing, if all of them fit."""
-    missing = list({array.key: array for array in arrays if not array.is_stored()}.values())
+    missing = list({array.key: array for array in arrays if array.size and not array.is_stored()}.values())
     if not missing:
         return
     needed = sum(array.size for array in missing)

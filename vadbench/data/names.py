@@ -66,6 +66,9 @@ class ClipNames:
         for name in self.names:
             self._by_key.setdefault(clip_key(name), []).append(name)
 
+    def has(self, typed: str) -> bool:
+        return clip_key(typed) in self._by_key
+
     def match(self, typed: str, where: str) -> str:
         if typed in self.names:
             return typed

@@ -154,8 +154,13 @@ class Sheet:
         return UserError(f"{self.where(row)}: the {column} '{self.columns[column][row]:.40}' {cause}.")
 
 
-def read_table(path: Path, headings: Mapping[str, Sequence[str]], others: str = ".*") -> Sheet:
-    """The needed columns, each under the first of its headings that the file has, and `others`. All are patterns."""
+def read_table(
+    path: Path, headings: Mapping[str, Sequence[str]], others: str = ".*", *, headless: bool = False
+) -> Sheet:
+    """The needed columns, each under the first of its headings that the file has, and `others`. All are patterns.
+
+    A `headless` table may lack the header: its rows are then numbers, and the needed columns come first.
+    """
     text = read_text(path)
     try:
         for separator in SEPARATORS:
@@ -168,10 +173,34 @@ def read_table(path: Path, headings: Mapping[str, Sequence[str]], others: str = 
                             positions[f"{title} {position + 1}".strip() if title in positions else title] = position
                     table = Sheet(path, separator, [], {column: [] for column in positions}, needed)
                     return _filled(table, text, line, header, positions)
+        if headless:
+            return _without_header(path, text, list(headings))
     except csv.Error as error:
         raise UserError(f"{path} is not a CSV table: {error}.") from None
     start = f"It starts with '{text.strip().splitlines()[0]:.60}'" if text.strip() else "It is empty"
     raise UserError(f"{path} needs a header row with the columns {','.join(headings)}. {start}.")
+
+
+def _without_header(path: Path, text: str, needed: list[str]) -> Sheet:
+    lines = enumerate(text[: 1 << 16].splitlines(), 1)
+    line, first = next(((number, each) for number, each in lines if not _is_title(each)), (1, text.strip()))
+    separator = next((each for each in ";\t|," if each in first), " ")
+    width = len(first.rstrip(SEPARATORS).split(separator.strip() or None))
+    if width < len(needed) or not re.search("[0-9]", first):
+        raise UserError(f"{path}, line {line}: '{first:.60}' is no row of {','.join(needed)}.")
+    header = [*needed, *(f"column {number + 1}" for number in range(len(needed), width))]
+    table = Sheet(path, separator, [], {column: [] for column in header}, {column: column for column in needed})
+    _filled(table, text, line - 1, header, {column: position for position, column in enumerate(header)})
+    if "" in (last := table.columns[header[-1]]):
+        raise UserError(f"{table.where(last.index(''))} ends early: line {line} has {width} cells.")
+    return table
+
+
+def _is_title(line: str) -> bool:
+    """Empty, or a few words. A row with a slip in it is none, nor is a header whose columns may be other ones."""
+    cells = [cell for cell in re.split(r"[,;\t|]", line) if cell.strip()]
+    numbers = sum(_number(word) is not None for word in re.split(r"[,;|\s]", line))
+    return not cells or (len(cells) < 4 and numbers < 4 and any(map(str.isalpha, line)))
 
 
 def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -210,7 +239,7 @@ def _filled(table: Sheet, text: str, first: int, header: list[str], positions: d
         if len(cells) != width:
             if any(cells[width:]):
                 raise UserError(
-                    f"{path}, line {line} has {len(cells)} cells, and the header has {width}. "
+                    f"{path}, line {line} has {len(cells)} cells, and the table has {width} columns. "
                     f"Put quotes around a value that holds {separator!r}, such as one with a decimal comma."
                 )
             if cells[0].startswith(("#", "```")) and len(cells) == 1:

@@ -12,7 +12,7 @@ from vadbench.data import cache
 from vadbench.data.cache import CachedArray
 from vadbench.files import digest
 from vadbench.registry.capabilities import UsesExtractors
-from vadbench.registry.method import Extractor, Method, View, to_signed
+from vadbench.registry.method import Component, Extractor, Method, View, to_signed
 from vadbench.registry.modules import state_hash
 from vadbench.registry.plugins import source_hash
 
@@ -26,16 +26,38 @@ def extract(
     outputs: list[dict[str, CachedArray]] = [{} for _ in clips]
     training = scenes is not None
     for name, extractor in (method.extractors(training=training) if isinstance(method, UsesExtractors) else {}).items():
-        row_shape = next(_rows(extractor, clips[0], None, device, 1)).shape
-        dtype = np.float16 if training and row_shape[1:] == clips[0].shape[1:3] else np.float32
-        code = type(extractor).__name__, source_hash(type(extractor))
-        identity = extractor.identity, code, state_hash(extractor.state_dict()), device.type, dtype.__name__
-        for own, frames, scene in zip(outputs, clips, scenes or [None] * len(clips), strict=True):
-            rows = partial(_rows, extractor, frames, scene, device, BATCH)
-            key = digest(frames.key, scene, identity)
-            own[name] = CachedArray(f"extracted-{code[0]}", key, (frames.shape[0], *row_shape), dtype, rows)
-        cache.fill([own[name] for own in outputs], f"Computing {name}", parallel=False)
+        for own, rows in zip(outputs, cached_rows(name, extractor, clips, device, scenes), strict=True):
+            own[name] = rows
     return outputs
+
+
+def cached_rows(
+    name: str,
+    extractor: Extractor,
+    clips: Sequence[CachedArray],
+    device: torch.device,
+    scenes: Sequence[int | None] | None = None,
+) -> list[CachedArray]:
+    row_shape = next(_rows(extractor, clips[0], None, device, 1)).shape
+    dtype = np.float16 if scenes is not None and row_shape[1:] == clips[0].shape[1:3] else np.float32
+    group, identity, arrays = f"extracted-{type(extractor).__name__}", identity_of(extractor, device), []
+    for frames, scene in zip(clips, scenes or [None] * len(clips), strict=True):
+        rows, key = (
+            partial(_rows, extractor, frames, scene, device, BATCH),
+            digest(frames.key, scene, identity, dtype.__name__),
+        )
+        # Kept rows may spare the decoding, and with it the naming of a damaged frame. Training decodes anyway.
+        worth_keeping = frames.worth_keeping if scenes is None else lambda: True
+        arrays.append(CachedArray(group, key, (frames.shape[0], *row_shape), dtype, rows, worth_keeping))
+    cache.fill(arrays, f"Computing {name}", parallel=False)
+    return arrays
+
+
+def identity_of(extractor: Component, device: torch.device) -> str:
+    """A hash of all that an extractor's rows depend on, their input aside."""
+    parts = [part.identity for part in extractor.modules() if isinstance(part, Component)]
+    code = type(extractor).__name__, source_hash(type(extractor))
+    return digest(parts, code, state_hash(extractor.state_dict()), device.type)
 
 
 def serve(outputs: dict[str, CachedArray], stream: Method, start: int = 0) -> None:

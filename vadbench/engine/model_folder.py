@@ -52,6 +52,7 @@ class ModelInfo(Origin):
     frame_sizes: list[tuple[int, int]]
     levels: tuple[int, int] | None = None  # The 16-bit counts that are read as black and white.
     repaired_frames: list[str]
+    objects: str = ""  # Where the training clips' objects came from: "given", or the name of what found them.
     weights_hash: str = ""
     normal_scores_hash: str = ""
 

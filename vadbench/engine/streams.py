@@ -13,6 +13,7 @@ from vadbench.engine.devices import autocast, scoring_precision
 from vadbench.errors import UserError
 from vadbench.registry.capabilities import ConvertsSpeeds
 from vadbench.registry.method import Method, Scores
+from vadbench.registry.objects import ObjectMethod
 from vadbench.registry.schema import Scoring
 
 # Batches of 256x256 frames. On a CPU, small ones stay in its caches; on a GPU, each frame gets a gigabyte.
@@ -95,10 +96,20 @@ class Engine:
             table[:, len(frames) : len(frames) + len(numbers)] = torch.stack([column.float() for column in values])
             frames += numbers
         columns = table[:, : len(frames)].cpu().numpy()
-        if not (finite := np.isfinite(columns).all(0)).all():
-            frame = frames[finite.argmin()]
-            raise UserError(f"The method gave a score that is NaN or infinite: clip '{name}', frame {frame}.")
+        require_finite(columns, frames, name)
         return np.array(frames, int), dict(zip(["score", *self.method.cues], columns, strict=True))
+
+
+def require_finite(columns: np.ndarray, frames: Sequence[int] | np.ndarray, clip: str) -> None:
+    if not (finite := np.isfinite(columns).all(0)).all():
+        frame = frames[finite.argmin()]
+        raise UserError(f"The method gave a score that is NaN or infinite: clip '{clip}', frame {frame}.")
+
+
+def tell_size(stream: Method, size: tuple[int, int]) -> None:
+    """Objects are measured in the footage's own pixels, whatever size its frames are brought to."""
+    if isinstance(stream, ObjectMethod):
+        stream.clip_size = size
 
 
 def pacing_of(method: Method, rate: float | None) -> Pacing:

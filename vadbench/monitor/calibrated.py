@@ -20,6 +20,7 @@ from vadbench.monitor.thresholds import Calibration, calibrate
 from vadbench.registry.build import complete
 from vadbench.registry.capabilities import ScoresRatios
 from vadbench.registry.method import Method, Scores
+from vadbench.registry.objects import GIVEN
 from vadbench.registry.recipes import load_recipe
 from vadbench.registry.schema import Recipe
 
@@ -74,6 +75,11 @@ class CalibratedModel:
 def model_from_run(run: str | Path, device: torch.device) -> CalibratedModel:
     folder = ModelFolder(Path(run))
     info = folder.info()
+    if info.objects == GIVEN:
+        raise UserError(
+            f"{run} learned what is normal from its dataset's own tracks, and objects found in a video would not "
+            "compare with them. Train it on found objects: vadbench run ... --set objects=motion_boxes"
+        )
     camera = Camera(info.frame_rates, info.frame_sizes, info.levels)
     return _model(info.recipe, folder.load_method(device), device, camera, folder.normal_scores())
 

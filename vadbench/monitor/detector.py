@@ -10,6 +10,7 @@ import numpy as np
 from vadbench.data.video.pacing import Pacer
 from vadbench.data.video.pixels import convert_frame
 from vadbench.engine.devices import choose_device, restoring_torch_state
+from vadbench.engine.streams import tell_size
 from vadbench.monitor.calibrated import CalibratedModel, model_from_run
 from vadbench.monitor.camera import check_rate
 from vadbench.monitor.events import Alarm
@@ -47,6 +48,7 @@ class Detector:
         if (pace := self._pacer.pace(next(self._ticks))) is None:
             return self._score
         self._window.append(converted)
+        tell_size(self._stream, np.shape(frame)[:2])
         if len(self._window) == self._window.maxlen:
             (reading,) = self._model.readings(self._model.engine.score(self._stream, np.stack(self._window), pace))
             self._score, self.cues, self.error_map = reading.score, reading.cues, reading.error_map

@@ -17,7 +17,7 @@ from vadbench.data.spreadsheet import as_text_cell
 from vadbench.data.video.clips import Clip
 from vadbench.data.video.gaps import Gap
 from vadbench.data.video.pacing import CUT, Plan
-from vadbench.engine.streams import steps_of
+from vadbench.engine.streams import steps_of, tell_size
 from vadbench.errors import UserError
 from vadbench.files import write_text
 from vadbench.monitor.calibrated import CalibratedModel, FrameScore
@@ -129,7 +129,8 @@ def _readings(model: CalibratedModel, clip: Clip, plan: Plan) -> Iterator[tuple[
     """Each reading, after the frames that it stands for, the one that it is of, and the next reading's frame."""
     source, cuts = clip.pick(model.engine.method.shape, plan.frames.tolist()), set(plan.frames[plan.paces == CUT])
     bundles = one_ahead(iter(lambda: list(islice(source, FRAMES_READ_AHEAD)), []))
-    batches = model.engine.score_clip(steps_of(clip, plan, chain.from_iterable(bundles)), len(plan.frames))
+    steps = steps_of(clip, plan, chain.from_iterable(bundles))
+    batches = model.engine.score_clip(steps, len(plan.frames), lambda stream, _: tell_size(stream, clip.size))
     scored = (pair for frames, scores in batches for pair in zip(frames, model.readings(scores), strict=True))
     for index, ((frame, reading), (following, _)) in enumerate(pairwise(chain(scored, [(clip.length, None)]))):
         assert reading is not None

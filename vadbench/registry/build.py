@@ -48,7 +48,9 @@ class Parts:
                 part = component(*arguments, **checked).to_empty(device="cpu")
         else:
             part = component(*arguments, **checked)
-        part.identity = digest(interface.kind, name, settings, source_hash(component))
+        # Its weight in a group changes nothing that a part computes, so its cached output outlives that.
+        own = {key: value for key, value in settings.items() if not (interface.group_key and key == "weight")}
+        part.identity = digest(interface.kind, name, own, source_hash(component))
         return cast(Part, part)
 
 

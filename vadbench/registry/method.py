@@ -14,6 +14,8 @@ from vadbench.registry.schema import FrameShape
 
 if TYPE_CHECKING:
     from vadbench.registry.build import Parts
+    from vadbench.registry.objects import ObjectMethod
+    from vadbench.registry.tracks import Tracks
 
 FASTEST_FLOW = 1 / 32  # Of the frame's width, per frame.
 
@@ -88,6 +90,9 @@ class Footage(Protocol):
 
     def sample(self, count: int, span: int) -> Batch:
         """`count` random runs of `span` frames on the method's device, drawn with torch's generator."""
+
+    def tracks(self, method: ObjectMethod) -> Iterator[tuple[int, Tracks]]:
+        """The objects of each unbroken run of training frames, after the number of its clip."""
 
 
 @dataclass(frozen=True)
@@ -174,7 +179,7 @@ class Method(Component):
     # Slots that hold several parts, such as `losses`.
     groups: ClassVar[tuple[str, ...]] = ()
 
-    reads: ClassVar[Literal["frames", "nothing"]] = "frames"  # What its scores depend on.
+    reads: ClassVar[Literal["frames", "tracks", "nothing"]] = "frames"  # What its scores depend on.
     window = 1  # Frames that one score is computed from.
     lookahead = 0  # How many of them come after the scored frame.
     span = 1  # Frames in a training sample.

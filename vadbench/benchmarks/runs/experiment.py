@@ -9,9 +9,10 @@ import torch
 
 from vadbench.benchmarks.evaluation.suite import EvaluatorSuite
 from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.benchmarks.runs.objects import supply_objects
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.testset import TestSet, prepare_test_set
-from vadbench.data.datasets.dataset import Dataset, open_dataset, open_without_pixels
+from vadbench.data.datasets.dataset import Dataset, open_dataset, open_for_objects, open_without_pixels
 from vadbench.data.video.clips import Clip, apart_from
 from vadbench.data.video.levels import levels_of, set_levels
 from vadbench.data.video.pacing import normal_rate
@@ -86,9 +87,10 @@ def prepare(request: Request) -> Experiment:
     source, tests = _open_datasets(request, draft)
     recipe = resolve_recipe(request, profile, source)
     method = _checked_method(recipe, device)
+    supply_objects(method, recipe, source, "training")
     require_length(source.train, method.span, f"training {recipe.name}")
     source, rate, levels = _normal_footage(source, [clip for each in tests.values() for clip in each.test], method)
-    footage = digest([(clip.fingerprint, clip.scene) for clip in source.train], world.size, rate)
+    footage = digest([(clip.contents_hash, clip.scene) for clip in source.train], world.size, rate)
     return Experiment(
         request=request,
         recipe=recipe,
@@ -111,7 +113,7 @@ def prepare(request: Request) -> Experiment:
 def _open_datasets(request: Request, recipe: Recipe) -> tuple[Dataset, dict[str | None, Dataset]]:
     """The training dataset, and the test sets by their names in --test-on."""
     reads = cast(type[Method], find("method", recipe.parts["method"].type)).reads
-    opened = open_without_pixels if reads == "nothing" else open_dataset
+    opened = {"nothing": open_without_pixels, "tracks": open_for_objects}.get(reads, open_dataset)
     source = opened(request.dataset, request.data_root, train=True, test=not request.test_on)
     if not request.test_on:
         return source, {None: source}

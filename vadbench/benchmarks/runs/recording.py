@@ -10,6 +10,7 @@ from vadbench.benchmarks.evaluation.evaluator import EvalContext
 from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, SCORES_FILE, Record
 from vadbench.benchmarks.runs.experiment import Experiment
 from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.benchmarks.runs.objects import origin_of_objects
 from vadbench.benchmarks.runs.pictures import choose_frames, save_pictures
 from vadbench.benchmarks.runs.scoring import score_clips
 from vadbench.benchmarks.runs.testset import TestSet
@@ -47,7 +48,7 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
     measured = evaluators.evaluate(scores)  # Before any file is replaced, since an evaluator may fail.
     place, shown = folder.result_folder(test_set.folder_name), []
     write_scores(place / SCORES_FILE, scores)
-    if not adapter and method.reads != "nothing":  # Each clip had its own adapted weights, which are gone.
+    if not adapter and method.reads == "frames":  # Each clip had its own adapted weights, which are gone.
         raw = {clip: columns[SCORE] for clip, columns in scores.items()}
         shown = choose_frames(raw, dataset.labels.frames, engine.first_scored, method.lookahead)
     record = Record(
@@ -66,6 +67,8 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
         partial=test_set.partial,
         own_dataset=dataset.kind == "own",
         temporal_filter=method.temporal_filter,
+        train_objects=info.objects,
+        test_objects=origin_of_objects(recipe, dataset.test),
         train_clips_hash=experiment.source.train_clips_hash,
         pixels_hash=test_set.pixels_hash,
         masks_hash=test_set.masks_hash,

@@ -59,7 +59,7 @@ def run_experiment(experiment: Experiment) -> Iterator[RunResult]:
                     log.info("%s is not whole, or its masks or evaluators changed; scoring again.", folder.path)
                 # Before training, so that a test clip which does not decode costs no more than this.
                 frames = [decoded(clip, experiment.recipe.frames) for clip in test_set.paced_clips]
-                cache.fill(frames, "Decoding test frames")
+                cache.fill(frames if test_set.decodes else [], "Decoding test frames")
                 for clip in test_set.dataset.test:
                     clip.require_aligned()
             store_model(experiment, folder, seed, needed=not stored and not folder.whole_model())

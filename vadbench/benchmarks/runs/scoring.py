@@ -1,6 +1,7 @@
 """Scores for every frame of a test set. The method is given frames alone."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from vadbench.data.scorefile import ClipScores
 from vadbench.data.video.cached import decoded
 from vadbench.data.video.pacing import Shot
 from vadbench.engine.extraction import serve
-from vadbench.engine.streams import Engine, ScoredFrames, steps_of
+from vadbench.engine.objects import score_objects
+from vadbench.engine.streams import Columns, Engine, ScoredFrames, steps_of
 from vadbench.engine.training.few_shot import Adapter
 from vadbench.engine.tuned import extracted_for
 from vadbench.progress import progress
 from vadbench.registry.method import Method
+from vadbench.registry.objects import ObjectMethod
 
 OnMaps = Callable[[str, Sequence[int], np.ndarray], None]  # A clip's name, frame numbers, and their error maps.
 OnRegions = Callable[[str, Regions], None]  # A clip's name and all its scored boxes.
@@ -29,6 +32,8 @@ def score_clips(
     on_regions: OnRegions | None = None,
 ) -> ClipScores:
     """A frame that no window scores takes the score before it, and the first ones the first score."""
+    if isinstance(engine.method, ObjectMethod):
+        return _score_objects(engine, shots, on_regions)
     arrays = [decoded(shot, engine.method.shape) for shot in shots]
 
     def batches(shot: Shot, frames: CachedArray, extracted: dict[str, CachedArray]) -> Iterator[ScoredFrames]:
@@ -47,7 +52,24 @@ def score_clips(
     with progress("Scoring", sum(shot.length - engine.method.window + 1 for shot in shots)) as advance:
         for shot, frames, extracted in inputs:
             scored, columns = engine.collect(batches(shot, frames, extracted), shot.whole.name)
-            shot.whole.require_aligned()
-            latest = (np.searchsorted(scored, np.arange(shot.whole.length), "right") - 1).clip(min=0)
-            scores[shot.whole.name] = {name: values[latest] for name, values in columns.items()}
+            scores[shot.whole.name] = _for_every_frame(shot, scored, columns)
     return scores
+
+
+def _score_objects(engine: Engine, shots: Sequence[Shot], on_regions: OnRegions | None) -> ClipScores:
+    pieces = [[Shot(shot.whole, plan) for plan in shot.plan.shots()] for shot in shots]
+    scores, scored = {}, score_objects(engine, [piece for own in pieces for piece in own])
+    for shot, own in zip(shots, pieces, strict=True):
+        columns, regions = zip(*islice(scored, len(own)), strict=True)
+        whole = {name: np.concatenate([each[name] for each in columns]) for name in columns[0]}
+        scores[shot.whole.name] = _for_every_frame(shot, shot.plan.frames, whole)
+        if on_regions:
+            fields = ([getattr(each, name) for each in regions] for name in ("frames", "boxes", "scores", "tracks"))
+            on_regions(shot.whole.name, Regions(*map(np.concatenate, fields)))
+    return scores
+
+
+def _for_every_frame(shot: Shot, scored: np.ndarray, columns: Columns) -> Columns:
+    shot.whole.require_aligned()
+    latest = (np.searchsorted(scored, np.arange(shot.whole.length), "right") - 1).clip(min=0)
+    return {name: values[latest] for name, values in columns.items()}

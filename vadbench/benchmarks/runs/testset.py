@@ -5,12 +5,14 @@ from functools import cached_property
 from pathlib import Path
 
 from vadbench.benchmarks.records import Record
+from vadbench.benchmarks.runs.objects import supply_objects
 from vadbench.benchmarks.runs.request import Request
 from vadbench.data.datasets.dataset import Dataset
 from vadbench.data.datasets.masks import MaskSource, find_masks
 from vadbench.data.memo import remembered
 from vadbench.data.video.numbering import frame_files
 from vadbench.data.video.pacing import Shot, normal_rate
+from vadbench.engine.objects import needs_pixels
 from vadbench.engine.streams import pacing_of
 from vadbench.engine.training.few_shot import adaptation_frames
 from vadbench.engine.training.trainer import require_length
@@ -29,6 +31,7 @@ class TestSet:
     pixels_hash: str
     masks: dict[str, MaskSource]
     paced_clips: list[Shot]  # What the method is given of each test clip.
+    decodes: bool  # Whether that includes pixels.
     adaptation_frames: int
     partial: bool  # The training clips, or these.
 
@@ -48,6 +51,7 @@ class TestSet:
 def prepare_test_set(
     dataset: Dataset, test_on: str | None, request: Request, recipe: Recipe, method: Method, source: Dataset
 ) -> TestSet:
+    supply_objects(method, recipe, dataset, "testing")
     adapted = adaptation_frames(method, recipe, request.shots)
     pacing = pacing_of(method, normal_rate(source.train))
     # A benchmark's frames are its unit: copies give them any rate, and papers count them one by one across datasets.
@@ -59,9 +63,10 @@ def prepare_test_set(
         dataset=dataset,
         test_on=test_on,
         folder_name=slug(dataset.name) + (f"-{request.shots}shot" if request.shots else ""),
-        pixels_hash=digest([clip.fingerprint for clip in dataset.test]),
+        pixels_hash=digest([clip.contents_hash for clip in dataset.test]),
         masks=find_masks(dataset, request.masks) if method.reads != "nothing" else {},
         paced_clips=shots,
+        decodes=any(needs_pixels(method, clip) for clip in dataset.test),
         adaptation_frames=max(int(shot.plan.frames[adapted - 1]) + 1 for shot in shots) if adapted else 0,
         partial=source.partial_train or dataset.partial_test,
     )

@@ -4,10 +4,12 @@ from pathlib import Path
 
 from vadbench.benchmarks.runs.experiment import Experiment
 from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.benchmarks.runs.objects import origin_of_objects
 from vadbench.benchmarks.runs.placement import run_with_same_weights
 from vadbench.benchmarks.runs.resuming import take_checkpoint
 from vadbench.data.scorefile import write_scores
 from vadbench.data.stored import write_stored
+from vadbench.data.video.clips import AbsentClip
 from vadbench.data.video.pacing import normal_rate
 from vadbench.engine.devices import describe, training_precision
 from vadbench.engine.model_folder import ModelInfo, Origin
@@ -97,7 +99,8 @@ def _describe(experiment: Experiment, seed: int, trained: Trained) -> ModelInfo:
         device=describe(experiment.device),
         precision=training_precision(experiment.recipe.train.precision, experiment.device),
         frame_rates=list(filter(None, [normal_rate(clips)])),
-        frame_sizes=sorted({clip.size for clip in clips}),
+        frame_sizes=sorted({clip.size for clip in clips if not isinstance(clip, AbsentClip)}),
+        objects=origin_of_objects(experiment.recipe, clips),
         levels=experiment.levels,
         repaired_frames=[frame for clip in clips for frame in clip.repaired],
     )

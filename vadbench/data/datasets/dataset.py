@@ -4,15 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from vadbench.data.datasets.layout import Split
 from vadbench.data.datasets.locate import DatasetMissing, best_copy, locate, locate_labels
 from vadbench.data.datasets.reader import Category, Content, DatasetReader
+from vadbench.data.datasets.tracks import clips_from_tracks
 from vadbench.data.labels import Labels, as_flags, hash_clips
 from vadbench.data.names import ClipNames
 from vadbench.data.problems import each_of, refuse
 from vadbench.data.video.clips import AbsentClip, Clip, open_clips
 from vadbench.data.video.search import name_passed_over
 from vadbench.errors import UserError
+
+MOST_FRAMES_AFTER_TRACKS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +57,35 @@ def open_without_pixels(name_or_dir: str | Path, data_root: Path | None, *, trai
     if (labels := read_all_labels(reader)) is None:
         raise DatasetMissing(missing[0])
     return _dataset(reader, [], [AbsentClip(name, len(flags)) for name, flags in labels.frames.items()], labels)
+
+
+def open_for_objects(name_or_dir: str | Path, data_root: Path | None, *, train: bool, test: bool) -> Dataset:
+    """For a method that reads tracks: a split that has no video is known by its track files."""
+    reader, missing = best_copy(name_or_dir, data_root, _needed(train, test))
+    if not missing:
+        return _open(reader, train, test)
+    wanted: dict[Content, bool] = {"training objects": train, "testing objects": test, "labels": test}
+    reader = locate(name_or_dir, data_root, [content for content in wanted if wanted[content]])
+    filmed = _open(reader, train and reader.holds("training"), test and reader.holds("testing"))
+    training = clips_from_tracks(reader, "training") if train and not filmed.train else filmed.train
+    clips, labels = _labelled_tracks(reader) if test and not filmed.test else (filmed.test, filmed.labels)
+    if train and not training:
+        raise UserError(f"The training tracks in {reader.folder} hold no box.")
+    return _dataset(reader, training, clips, labels)
+
+
+def _labelled_tracks(reader: DatasetReader) -> tuple[list[Clip], Labels]:
+    if (labels := read_all_labels(reader)) is None:
+        # Ranges give no lengths, so a clip ends with its last box or its last abnormal frame.
+        ends = dict.fromkeys(reader.track_paths("testing"), 1)
+        ends |= {clip.name: clip.length for clip in clips_from_tracks(reader, "testing")}
+        labels = read_labels(reader, [], {name: end + MOST_FRAMES_AFTER_TRACKS for name, end in ends.items()})
+        ends = {name: max(ends[name], len(np.trim_zeros(flags, "b"))) for name, flags in labels.frames.items()}
+        labels = Labels({name: labels.frames[name][:end] for name, end in ends.items()}, labels.source)
+    clips = clips_from_tracks(reader, "testing", {name: len(flags) for name, flags in labels.frames.items()})
+    labels = Labels({clip.name: labels.frames[clip.name] for clip in clips}, labels.source)
+    labels.require_both_classes()
+    return clips, labels
 
 
 def read_all_labels(reader: DatasetReader) -> Labels | None:
@@ -119,7 +153,11 @@ def _open(reader: DatasetReader, train: bool, test: bool) -> Dataset:
 
 def _dataset(reader: DatasetReader, train: list[Clip], test: list[Clip], labels: Labels) -> Dataset:
     splits: dict[Split, list[Clip]] = {"training": train, "testing": test}
-    partial = (bool(clips) and reader.is_partial(split, [c.length for c in clips]) for split, clips in splits.items())
+    # Tracks may end before their clip does, so only their number tells.
+    lengths = {
+        split: [reader.train_frames if c.tracks is not None else c.length for c in splits[split]] for split in splits
+    }
+    partial = (bool(own) and reader.is_partial(split, own) for split, own in lengths.items())
     return Dataset(reader.name, reader.category, reader.folder, reader, train, test, labels, *partial)
 
 

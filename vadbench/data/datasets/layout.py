@@ -1,10 +1,11 @@
 """Where clips and masks lie in a dataset's folder, in any of the layouts that people have."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from vadbench.data.names import clip_key, descend, entries, natural_order
+from vadbench.data.names import clip_key, descend, entries, is_hidden, natural_order
 from vadbench.errors import UserError
 
 Split = Literal["training", "testing"]
@@ -17,10 +18,13 @@ SPLIT_FOLDERS: dict[Split, tuple[str, ...]] = {
 }
 # Each may hold all clips. anomalib leaves the last beside ShanghaiTech's videos.
 CLIP_LEVELS = ("frames", "videos", "converted_videos")
+TRACKS_FOLDER, TRACK_SUFFIXES = "tracks", (".txt", ".csv", ".json")
 SEARCH_DEPTH = 3
 MAX_FOLDERS_A_LEVEL = 2_000
 
-_INNER_FOLDERS = frozenset((*SPLIT_FOLDERS["training"], *SPLIT_FOLDERS["testing"], *CLIP_LEVELS))
+_INNER_FOLDERS = frozenset((*SPLIT_FOLDERS["training"], *SPLIT_FOLDERS["testing"], *CLIP_LEVELS, TRACKS_FOLDER))
+# What MOTChallenge's folders and AlphaPose put after a clip's name.
+_TRACK_FILE_ENDING = r"(?i)/(gt/gt|det/det)$|[/_]alphapose[-_]results$"
 
 
 def split_folders(folder: Path, split: Split) -> list[Path]:
@@ -59,6 +63,20 @@ def mask_files(place: Path) -> dict[str, Path]:
         found |= {path.name[:-3]: path for path in entries(folder) if path.name.lower().endswith("_gt")}
         arrays = folder if folder.name.lower() == "test_pixel_mask" else folder / "test_pixel_mask"
         found |= {path.stem: path for path in entries(arrays) if path.suffix.lower() == ".npy"}
+    return found
+
+
+def track_files(folder: Path, split: Split) -> dict[str, Path]:
+    """Each tracks/SPLIT/CLIP.txt, .csv or .json, by clip."""
+    found: dict[str, Path] = {}
+    top = descend(folder, TRACKS_FOLDER)
+    for place in split_folders(top, split) if top else []:
+        for path in sorted(place.rglob("*"), key=lambda path: natural_order(str(path))):
+            relative = path.relative_to(place)
+            if path.suffix.lower() in TRACK_SUFFIXES and path.is_file() and not any(map(is_hidden, relative.parts)):
+                name = re.sub(_TRACK_FILE_ENDING, "", relative.with_suffix("").as_posix())
+                if (other := found.setdefault(name, path)) != path:
+                    raise UserError(f"{other} and {path} both hold the tracks of clip '{name}'. Remove one of them.")
     return found
 
 

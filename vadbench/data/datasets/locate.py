@@ -110,7 +110,7 @@ def _search(top: Path, needed: Sequence[Content], identify: Callable[[Path], Dat
                 if reader := identify(folder):
                     found.setdefault(folder.resolve(), reader)
         for reader in found.values():
-            absent = (each for each in needed if not (reader.label_path() if each == "labels" else reader.clips(each)))
+            absent = (each for each in needed if not reader.holds(each))
             candidates.append((reader, list(map(reader.explain_missing, absent))))
         whole = [reader.folder for reader, missing in candidates if not missing]
         if len(whole) > 1:
@@ -126,7 +126,7 @@ def _reader_of(folder: Path) -> DatasetReader | None:
         return own
     if names := _datasets_in(folder):
         return readers()[names[0]](folder, names[0])
-    return own if any(split_folders(folder, split) for split in SPLIT_FOLDERS) else None
+    return own if any(split_folders(folder, split) or own.track_paths(split) for split in SPLIT_FOLDERS) else None
 
 
 def _datasets_in(folder: Path) -> list[str]:

@@ -99,6 +99,7 @@ class Ped1(UCSD):
     label_paths = ("ped1.mat", "Test/UCSDped1.m", "testing/UCSDped1.m", "../ped1.mat")
     whole_clips = {"training": 34, "testing": 36}
     train_frames = 6_800
+    frame_size = 158, 238
     test_lengths = (200,) * 36
 
 
@@ -110,6 +111,7 @@ class Ped2(UCSD):
     label_paths = ("ped2.mat", "Test/UCSDped2.m", "testing/UCSDped2.m", "../ped2.mat")
     whole_clips = {"training": 16, "testing": 12}
     train_frames = 2_550
+    frame_size = 240, 360
     test_lengths = (180, 180, 150, 180, 150, 180, 180, 180, 120, 150, 180, 180)
 
 
@@ -121,6 +123,7 @@ class Avenue(PublicBenchmark):
     label_paths = ("avenue.mat", "../avenue.mat", *AVENUE_MASKS)
     whole_clips = {"training": 16, "testing": 21}
     train_frames = 15_328
+    frame_size = 360, 640
     test_lengths = (
         *(1439, 1211, 923, 947, 1007, 1283, 605, 36, 1175, 841, 472),
         *(1271, 549, 507, 1001, 740, 426, 294, 248, 273, 76),
@@ -161,6 +164,7 @@ class ShanghaiTech(PublicBenchmark):
     label_paths = ("testing/test_frame_mask", "test/test_frame_mask", "test_frame_mask")
     whole_clips = {"training": 330, "testing": 107}
     train_frames = 274_515
+    frame_size = 480, 856
     manual_steps = """ShanghaiTech has no address that a program can fetch. To get it:
 1. Download the ShanghaiTech Campus dataset from its authors' page, https://svip-lab.github.io.
 2. Unpack it so that {folder} holds training/videos, testing/frames and testing/test_frame_mask.

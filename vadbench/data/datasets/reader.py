@@ -8,7 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from vadbench.data.datasets.layout import LABELS_FILE, LAYOUT, SPLIT_FOLDERS, Split, find_clips, mask_files
+from vadbench.data.datasets.layout import (
+    LABELS_FILE,
+    LAYOUT,
+    SPLIT_FOLDERS,
+    TRACKS_FOLDER,
+    Split,
+    find_clips,
+    mask_files,
+    track_files,
+)
 from vadbench.data.names import descend
 from vadbench.registry.catalog import every_class
 
@@ -19,7 +28,10 @@ if TYPE_CHECKING:
 
 # A user's own clips are brought to the training footage's rate. The others are scored frame by frame, as papers do.
 Category = Literal["benchmark", "synthetic", "own"]
-Content = Literal["training", "testing", "labels"]
+# A split's objects are there if its clips or its tracks are.
+Content = Literal["training", "testing", "labels", "training objects", "testing objects"]
+
+TRACKS_ALONE = "This needs pixels; a recipe that needs none, such as track_bank, runs on tracks alone."
 
 
 @dataclass(frozen=True)
@@ -41,6 +53,7 @@ class DatasetReader:
     label_paths: ClassVar[tuple[str, ...]] = (LABELS_FILE, *(f"{n}/{LABELS_FILE}" for n in SPLIT_FOLDERS["testing"]))
     whole_clips: ClassVar[Mapping[Split, int]] = {}  # A copy with another number of clips is marked as partial.
     train_frames: ClassVar[int] = 0  # So is one with fewer training frames.
+    frame_size: ClassVar[tuple[int, int] | None] = None  # (height, width), for tracks that come without video.
     archives: ClassVar[tuple[Archive, ...]] = ()
     manual_steps: ClassVar[str] = "This dataset has no download. Put a copy in {folder}."  # For lack of archives.
 
@@ -83,6 +96,16 @@ class DatasetReader:
         found |= {name: path for name, path in deeper.items() if folder is None and path.is_dir()}
         return {clip.name: found[clip.name] for clip in clips if clip.name in found}
 
+    def track_paths(self, split: Split) -> dict[str, Path]:
+        """The track file of each clip of a split, by the clip's name. The clips themselves need not be there."""
+        return track_files(self.folder, split)
+
+    def holds(self, content: Content) -> bool:
+        if content == "labels":
+            return self.label_path() is not None
+        split = _split_of(content)
+        return bool(self.clips(split) or (content != split and self.track_paths(split)))
+
     def is_partial(self, split: Split, lengths: Sequence[int]) -> bool:
         # Tools that extract frames differ by a frame or so at the end of a video.
         is_short = split == "training" and sum(lengths) < self.train_frames - len(lengths)
@@ -100,9 +123,17 @@ class DatasetReader:
     def explain_missing(self, content: Content) -> str:
         fetch = f" For a whole copy: vadbench data download {self.name}" if self.category != "own" else ""
         if content != "labels":
-            return f"{self.folder} has no {content} clips. Expected in it: {self.layout}.{fetch}"
+            split = _split_of(content)
+            if self.track_paths(split):
+                return f"{self.folder} has {split} tracks and no video. {TRACKS_ALONE}{fetch}"
+            tracks = f", or {TRACKS_FOLDER}/{split}/CLIP.txt" if content != split else ""
+            return f"{self.folder} has no {split} clips. Expected in it: {self.layout}{tracks}.{fetch}"
         expected = " or ".join(path for path in self.label_paths if not path.startswith("../"))
         return f"{self.folder} has no labels. Expected in it: {expected}.{fetch}"
+
+
+def _split_of(content: Content) -> Split:
+    return "training" if content.startswith("training") else "testing"
 
 
 def readers() -> dict[str, type[DatasetReader]]:

@@ -17,6 +17,7 @@ from vadbench.errors import UserError
 from vadbench.files import digest, file_hash
 from vadbench.progress import log
 from vadbench.registry.schema import FrameShape
+from vadbench.registry.tracks import Tracks
 from vadbench.threads import in_parallel
 
 # A clip of a dataset may have lost this share of its frames, and one frame in any case.
@@ -42,6 +43,8 @@ class Clip(ABC):
         self.faults: dict[int, Cause] = {}  # The damaged frames that have been met so far.
         self.skipped: set[int] = set()  # Frames that are planned around: those known to be lost before decoding.
         self.tolerant = False  # Whether any amount of damage is read past.
+        self.given_tracks: Tracks | None = None  # Set for a method that takes a dataset's own tracks.
+        self.tracks_hash = ""  # Of their file.
         self._keeps_numbers = True
         self._fingerprint = ""
 
@@ -52,6 +55,15 @@ class Clip(ABC):
         if not self._fingerprint:
             self._fingerprint = digest([file_hash(self.path / name) for name in self._names])
         return self._fingerprint
+
+    @property
+    def contents_hash(self) -> str:
+        """Of all that a method is given of the clip."""
+        return digest(self.fingerprint, self.tracks_hash) if self.tracks_hash else self.fingerprint
+
+    @property
+    def tracks(self) -> Tracks | None:
+        return self.given_tracks
 
     @property
     def gaps(self) -> list[Gap]:
@@ -155,11 +167,11 @@ class FolderClip(Clip):
 
 
 class AbsentClip(Clip):
-    """A clip that is known from its labels alone. It has noise of its own in place of pixels."""
+    """A clip that is known from its labels or tracks alone. It has noise of its own in place of pixels."""
 
-    def __init__(self, name: str, length: int) -> None:
+    def __init__(self, name: str, length: int, fingerprint: str = "") -> None:
         super().__init__(Path(name), length, (8, 8))
-        self.name, self._fingerprint = name, digest(name, length)
+        self.name, self._fingerprint = name, fingerprint or digest(name, length)
 
     def decode(self, frames: Sequence[int]) -> Iterator[np.ndarray | None]:
         noise = np.random.default_rng(int(self._fingerprint, 16)).integers(256, size=self.size, dtype=np.uint8)

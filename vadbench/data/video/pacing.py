@@ -14,6 +14,7 @@ from vadbench.data.video.clips import Clip
 from vadbench.data.video.gaps import Cause
 from vadbench.errors import UserError
 from vadbench.files import digest
+from vadbench.registry.tracks import Tracks
 
 # The pace of a frame that nothing leads up to: the first, and the one after a pause.
 CUT = 0.0
@@ -114,6 +115,13 @@ class Shot(Clip):
         self._fingerprint = (
             clip.fingerprint if self.length == clip.length else digest(clip.fingerprint, frames.tolist())
         )
+
+    @property
+    def tracks(self) -> Tracks | None:
+        return None if self.whole.tracks is None else self.whole.tracks.at(self.plan.frames)
+
+    def part(self, start: int, stop: int) -> "Shot":
+        return Shot(self.whole, Plan(self.plan.frames[start:stop], self.plan.paces[start:stop]))
 
     @property
     def is_retimed(self) -> bool:

@@ -10,10 +10,14 @@ from torch import Tensor
 
 from vadbench.data import cache
 from vadbench.data.cache import CachedArray
+from vadbench.data.video.pacing import Shot
 from vadbench.engine.extraction import extract
+from vadbench.engine.objects import tracks_of
 from vadbench.engine.training.batching import LoadedSegment, Sample, gather
-from vadbench.engine.training.segments import UNKNOWN_SCENE, Segment, spread
+from vadbench.engine.training.segments import UNKNOWN_SCENE, Segment, joined, spread
 from vadbench.registry.method import Batch, Method, Stretch
+from vadbench.registry.objects import ObjectMethod
+from vadbench.registry.tracks import Tracks
 from vadbench.threads import in_parallel, one_ahead
 
 # Frames are shuffled within chunks of this size. Two chunks are in memory at most, with a cache or without.
@@ -29,9 +33,9 @@ class TrainingFootage:
         arrays: Sequence[CachedArray],
         device: torch.device,
         crop: int | None = None,
-        paces: Sequence[np.ndarray] = (),
+        shots: Sequence[Shot] = (),
     ) -> None:
-        self.segments, self.device, self.crop, self._paces = list(segments), device, crop, paces
+        self.segments, self.device, self.crop, self._shots = list(segments), device, crop, shots
         self.scenes = 1 + max((segment.scene for segment in segments), default=0)
         self.frames = sum(map(len, segments))
         self._undecoded = dict(zip(segments, arrays, strict=True))
@@ -46,8 +50,13 @@ class TrainingFootage:
     def stretches(self, max_frames: int | None = None) -> Iterator[Stretch]:
         arrays = self._arrays
         for each, frames in one_ahead((each, arrays[each].load()) for each in spread(self.segments, max_frames)):
-            paces = self._paces[each.clip][each.start : each.stop].tolist()
+            paces = self._shots[each.clip].plan.paces[each.start : each.stop].tolist()
             yield Stretch(torch.from_numpy(frames[: len(each)]), each.clip, each.scene, paces)
+
+    def tracks(self, method: ObjectMethod) -> Iterator[tuple[int, Tracks]]:
+        runs = joined(self.segments)
+        shots = [self._shots[run.clip].part(run.start, run.stop) for run in runs]
+        return zip((run.clip for run in runs), tracks_of(method, shots, self.device), strict=True)
 
     @cached_property
     def _pool(self) -> list[LoadedSegment]:

@@ -62,6 +62,15 @@ def spread(segments: Sequence[Segment], max_frames: int | None) -> list[Segment]
     return chosen
 
 
+def joined(segments: Sequence[Segment]) -> list[Segment]:
+    """The same frames in as few segments as can be."""
+    runs: list[Segment] = []
+    for each in sorted(segments, key=lambda each: (each.clip, each.start)):
+        follows = runs and (runs[-1].clip, runs[-1].stop) == (each.clip, each.start)
+        runs.append(replace(each, start=runs.pop().start) if follows else each)
+    return runs
+
+
 def _evenly(segments: Sequence[Segment], count: int) -> list[Segment]:
     return [segments[(2 * index + 1) * len(segments) // (2 * count)] for index in range(count)]
 

@@ -1,6 +1,6 @@
 """From a recipe and normal clips to a trained method."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,9 @@ from vadbench.data.video.cached import decoded
 from vadbench.data.video.clips import Clip
 from vadbench.data.video.pacing import Shot, shots_of
 from vadbench.engine.devices import place
+from vadbench.engine.objects import score_objects
 from vadbench.engine.stopwatch import Stopwatch
-from vadbench.engine.streams import Engine, pacing_of
+from vadbench.engine.streams import Columns, Engine, pacing_of
 from vadbench.engine.training.distributed import World
 from vadbench.engine.training.footage import TrainingFootage
 from vadbench.engine.training.loop import optimise
@@ -22,6 +23,7 @@ from vadbench.errors import UserError
 from vadbench.progress import log
 from vadbench.registry.build import build_method
 from vadbench.registry.method import Method
+from vadbench.registry.objects import ObjectMethod
 from vadbench.registry.schema import HOLDOUT, Recipe
 
 
@@ -60,7 +62,7 @@ def training_footage(
     shots = shots_of(clips, pacing_of(method, rate), method.span)
     segments, held_out = plan(shots, method.span, recipe.train.max_frames, holdout)
     arrays = [decoded(shots[each.clip], recipe.frames, each.start, each.stop + each.overlap) for each in segments]
-    footage = TrainingFootage(segments, arrays, device, recipe.train.crop, [shot.plan.paces for shot in shots])
+    footage = TrainingFootage(segments, arrays, device, recipe.train.crop, shots)
     return footage, [(shots[segment.clip], segment) for segment in held_out]
 
 
@@ -97,14 +99,20 @@ def train(
 
     with torch.no_grad():
         method.eval().calibrate(footage)
-    engine = Engine(method, recipe.scoring, device)
-    normal_scores = {}
-    for shot, segment in held_out if world.is_main else []:
-        frames = decoded(shot, recipe.frames, segment.start, segment.stop).rows()
-        steps = zip(range(len(segment)), shot.plan.paces[segment.start : segment.stop].tolist(), frames, strict=True)
-        batches = engine.score_clip(steps, len(segment))
-        normal_scores[f"{shot.name}:{segment.start}"] = engine.collect(batches, shot.name)[1]
-    return Trained(method, state, footage, normal_scores)
+    stretches = {
+        f"{shot.name}:{each.start}": shot.part(each.start, each.stop) for shot, each in held_out if world.is_main
+    }
+    scores = _normal_scores(Engine(method, recipe.scoring, device), list(stretches.values()))
+    return Trained(method, state, footage, dict(zip(stretches, scores, strict=True)))
+
+
+def _normal_scores(engine: Engine, shots: Sequence[Shot]) -> Iterator[Columns]:
+    if isinstance(engine.method, ObjectMethod):
+        yield from (columns for columns, _ in score_objects(engine, shots))
+        return
+    for shot in shots:
+        steps = zip(range(shot.length), shot.plan.paces.tolist(), shot.read(engine.method.shape), strict=True)
+        yield engine.collect(engine.score_clip(steps, shot.length), shot.whole.name)[1]
 
 
 def _fit(method: Method, footage: TrainingFootage) -> TrainingState:

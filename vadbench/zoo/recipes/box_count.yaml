@@ -1,0 +1,11 @@
+about:
+  summary: Control that counts the objects in a frame
+  label: Number of boxes
+  family: control
+  fidelity: control
+method: box_count
+frames: {height: 240, width: 360, colour: false}
+native: {normalize: none, smooth: 7}
+profiles:
+  smoke:
+    frames: {height: 96, width: 128}
