@@ -1,11 +1,13 @@
 """Frozen pretrained weights are named in a checkpoint, and not copied into it."""
 
+from pathlib import Path
+
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
 from tests.support.tiny import built, recipe, trained
-from vadbench.engine.weights import load_weights, save_weights
+from vadbench.engine.weights import TrainingState, load_weights, save_weights
 from vadbench.errors import UserError
 
 LOADER = "timm.models.load_state_dict_from_hf"
@@ -61,3 +63,10 @@ def test_flownet2_is_found_from_any_folder(tmp_path, monkeypatch):
 def test_flownet2_draws_no_random_weights_to_be_checked_or_loaded():
     with_flownet2, without = (built("blur_memory_flow", {"motion": name}) for name in ("flownet2", "dis_flow"))
     torch.testing.assert_close(with_flownet2.stream.state_dict(), without.stream.state_dict())
+
+
+@pytest.mark.skipif(not Path("/proc/self/maps").exists(), reason="reads Linux's list of mapped files")
+def test_a_loaded_checkpoint_is_not_left_mapped(method, tmp_path):
+    save_weights(method, path := tmp_path / "checkpoint", TrainingState(moments={"weight/step": torch.ones(())}))
+    state = load_weights(method, path)
+    assert state.moments and str(path) not in Path("/proc/self/maps").read_text()

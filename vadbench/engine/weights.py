@@ -52,7 +52,8 @@ def load_weights(module: nn.Module, path: Path) -> TrainingState:
         step, seconds, log = json.loads(notes.get("training", "[0, {}, []]"))
         for place, named in json.loads(notes.get("pretrained", "{}")).items():
             tensors |= _fetch(place, frozen_parts(module)[place], named["sha256"], path)
-        moments = {name.removeprefix(_OPTIMISER): tensors.pop(name) for name in list(tensors) if _OPTIMISER in name}
+        # Copies, or the file would stay mapped, and Windows could not replace it with the next checkpoint.
+        moments = {key.removeprefix(_OPTIMISER): tensors.pop(key).clone() for key in list(tensors) if _OPTIMISER in key}
         module.load_state_dict(tensors)
     except (SafetensorError, RuntimeError, ValueError, OSError, KeyError, TypeError, AttributeError) as error:
         raise UserError(
