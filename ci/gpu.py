@@ -28,7 +28,7 @@ from vadbench.registry.recipes import list_recipes
 
 Rows = Iterator[dict[str, object]]
 OUTSIDE_WEIGHTS = {"blur_memory_vgg"}
-# Mean differences from the CPU's scores, as shares of their range: in fp32 (TF32 on recent cards), and in bf16.
+# Mean differences from the CPU's scores, as shares of their range: in fp32, and in bf16.
 LARGEST_GAPS = (0.005, 0.05)
 ABLATIONS = [f"blur_memory_no_{part}" for part in ("memory", "blur", "mrca", "zero", "motion")]
 

@@ -11,7 +11,7 @@ if [ "${1:-}" = --full ]; then ci/test.sh --slow; else ci/test.sh; fi
 .venv/bin/ruff format --check .
 .venv/bin/mypy
 .venv/bin/lint-imports
-.venv/bin/vadbench check "$@"
+.venv/bin/vadbench check --device cpu "$@"
 ci/installed.sh
 if [ "${1:-}" = --full ]; then
     ci/oldest.sh

@@ -1,4 +1,5 @@
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,9 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # Workers would otherwise fight over the cores.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    # A GPU would change the default profile and precision. xdist's workers inherit both values.
+    os.environ.setdefault("VADBENCH_TEST_GPUS", os.environ.get("CUDA_VISIBLE_DEVICES", "0"))
+    os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
 
 
 def pytest_collection_modifyitems(config, items):
@@ -36,6 +40,14 @@ def data_root():
     if os.environ.get("VADBENCH_REQUIRE_DATA"):
         pytest.fail("VADBENCH_DATA is not set")
     pytest.skip("needs the real datasets: set VADBENCH_DATA")
+
+
+@pytest.fixture
+def gpu_environment():
+    """For a new process that is to see the GPU; this one cannot."""
+    if not shutil.which("nvidia-smi"):
+        pytest.skip("needs an NVIDIA GPU")
+    return os.environ | {"CUDA_VISIBLE_DEVICES": os.environ["VADBENCH_TEST_GPUS"]}
 
 
 @dataclass

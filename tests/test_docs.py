@@ -95,6 +95,10 @@ def test_examples_of_the_released_manual_still_run(name, run_examples):
     run_examples(manual)
 
 
+def test_the_first_command_does_not_take_the_paper_profile_on_a_gpu():
+    assert re.search(r"vadbench run .*", read(ROOT / "README.md"))[0].endswith("--profile cpu")
+
+
 def test_the_example_generator_is_under_20_lines():
     examples = blocks(read(ROOT / "docs" / "extending.md"))
     (example,) = [text for _, text in examples if text.startswith("# my_flicker.py")]

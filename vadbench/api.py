@@ -11,7 +11,7 @@ from vadbench.benchmarks.runs.runner import RunResult, is_finished, run_experime
 from vadbench.benchmarks.sweeps.executors import run_locally, run_on_slurm
 from vadbench.benchmarks.sweeps.grid import load_cells
 from vadbench.benchmarks.sweeps.worker import Outcome, attempt, refuse_in_worker
-from vadbench.engine.devices import choose_device, every_device, restoring_torch_state
+from vadbench.engine.devices import choose_devices, restoring_torch_state
 from vadbench.errors import UserError, unknown
 from vadbench.files import require_writable
 from vadbench.registry.plugins import load_plugins
@@ -111,7 +111,7 @@ def sweep(
         options = {key.replace("-", "_"): str(value) for key, value in (slurm or {}).items()}
         ended = _sweep_on_slurm(cells, template.out, options)
     else:
-        ended = run_locally(_run_cell, cells, [str(choose_device(name)) for name in devices] or every_device())
+        ended = run_locally(_run_cell, cells, [str(device) for device in choose_devices(devices)])
     outcomes = []
     for cell, outcome in ended:
         on_cell(cell, outcome)
@@ -126,12 +126,12 @@ def _run_cell(cell: Request) -> Outcome:
 def _sweep_on_slurm(cells: list[Request], out: Path, options: dict[str, str]) -> Iterator[tuple[Request, Outcome]]:
     """Cells that are finished, or wrong, are settled here and wait in no queue."""
     waiting = []
-    # The machine that submits may lack the GPU that the jobs get.
-    profile = "cpu" if options.get("gpus_per_node") == "0" else "paper"
+    # The machine that submits may lack the jobs' GPU. A job whose GPU fails must not spend days on the CPU instead.
+    profile, device = ("cpu", None) if options.get("gpus_per_node") == "0" else ("paper", "cuda")
     for cell in (replace(each, profile=each.profile or profile) for each in cells):
         outcome = attempt(lambda: list(results_of(cell)) if is_finished(prepare(cell)) else [])  # noqa: B023
         if outcome.results or outcome.error:
             yield cell, outcome
         else:
-            waiting.append(cell)
+            waiting.append(replace(cell, device=device))
     yield from run_on_slurm(_run_cell, waiting, out, options)

@@ -14,14 +14,14 @@ DataRoot = Annotated[
     Path | None, typer.Option("--data-root", help="Where the datasets are. Default: VADBENCH_DATA, else ./data.")
 ]
 Profile = Annotated[
-    str | None, typer.Option("--profile", help="paper, cpu or smoke. Default: paper with a GPU, else cpu.")
+    str | None, typer.Option("--profile", help="paper, cpu or smoke. Default: paper on CUDA, else cpu.")
 ]
 Set = Annotated[list[str] | None, typer.Option("--set", help="Change the recipe: memory=mnad, memory.items=100.")]
-Device = Annotated[str | None, typer.Option("--device", help="cpu, cuda, cuda:1, ... Default: a GPU if there is one.")]
+Device = Annotated[str | None, typer.Option("--device", help="cpu, cuda, cuda:N or mps. Default: CUDA if it works.")]
 Plugins = Annotated[list[Path] | None, typer.Option("--plugin", help="A Python file that registers components.")]
 Seeds = Annotated[str, typer.Option("--seeds", "--seed", help="One run for each: 0,1,2.")]
 Precision = Annotated[
-    str | None, typer.Option("--precision", help="Of scoring: fp32, bf16 or int8. Default: bf16 on a GPU, else fp32.")
+    str | None, typer.Option("--precision", help="Of scoring: fp32, bf16 or int8. Default: bf16 on CUDA, else fp32.")
 ]
 Out = Annotated[Path, typer.Option("--out", help="Where run folders go.")]
 Repeat = Annotated[bool, typer.Option("--repeat", help="Run afresh in a new folder, even if a finished run is there.")]

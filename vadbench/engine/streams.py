@@ -42,7 +42,8 @@ class Engine:
         if isinstance(stream, ConvertsSpeeds):
             stream.pace = pace or 1.0
         with torch.no_grad(), autocast(self.device, self.precision):
-            return (self.graph or stream.score)(torch.from_numpy(frames).to(self.device, non_blocking=True))
+            pixels = torch.from_numpy(frames).to(self.device, non_blocking=self.device.type == "cuda")
+            return (self.graph or stream.score)(pixels)
 
     def score_clip(
         self, steps: Iterable[Step], length: int, on_start: Callable[[Method, int], None] | None = None

@@ -76,7 +76,8 @@ def resolve_recipe(request: Request, profile: str, dataset: Dataset) -> Recipe:
 
 
 def prepare(request: Request) -> Experiment:
-    world, device = init_world(choose_device(request.device))
+    device = choose_device(request.device)
+    world = init_world(device)
     profile = (request.profile or resolved_profile(request.method) or default_profile(device)).lower()
     require_writable(request.out)
     notice_package_edits()

@@ -36,7 +36,8 @@ def gather(samples: Sequence[Sample], span: int, extra: int, crop: int | None) -
     scenes = [loaded.segment.scene for loaded, _ in samples]
     axes = zip(*windows, strict=True) if crop else ()
     covered = [torch.stack([torch.arange(each.start, each.stop) for each in axis]) for axis in axes]
-    view = View(*(each.to(frames[0].device, non_blocking=True) for each in (torch.tensor(scenes), *covered)))
+    device = frames[0].device
+    view = View(*(each.to(device, non_blocking=device.type == "cuda") for each in (torch.tensor(scenes), *covered)))
     stacked = {name: torch.stack(runs) for name, runs in extracted.items()}
     return Batch(torch.stack(frames), None if UNKNOWN_SCENE in scenes else view, stacked)
 

@@ -1,14 +1,13 @@
 """The processes that `torchrun` started for one run. Without torchrun, there is one."""
 
 import atexit
-import os
 from dataclasses import dataclass
 from datetime import timedelta
 
 import torch
 from torch import distributed, nn
 
-from vadbench.engine.devices import choose_device
+from vadbench.engine.devices import torchrun_rank
 from vadbench.engine.weights import frozen_parts
 from vadbench.registry.method import Method
 
@@ -47,16 +46,13 @@ class World:
             tensor.copy_(part.view(tensor.shape))
 
 
-def init_world(device: torch.device) -> tuple[World, torch.device]:
-    """This process's rank, and its own GPU."""
-    if "LOCAL_RANK" not in os.environ or int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        return World(), device
-    if device.type == "cuda":
-        device = choose_device(f"cuda:{os.environ['LOCAL_RANK']}")
+def init_world(device: torch.device) -> World:
+    if torchrun_rank() is None:
+        return World()
     if not distributed.is_initialized():
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=TIMEOUT)
         atexit.register(distributed.destroy_process_group)
-    return World(distributed.get_rank(), distributed.get_world_size()), device
+    return World(distributed.get_rank(), distributed.get_world_size())
 
 
 def moving_buffers(module: Method) -> list[torch.Tensor]:

@@ -50,6 +50,7 @@ def seed_step(*numbers: int) -> None:
     torch.default_generator.manual_seed(seed)
     if torch.cuda.is_initialized():
         torch.cuda.manual_seed(seed)
+    torch.mps.manual_seed(seed)
 
 
 def optimise(

@@ -49,7 +49,7 @@ class Perspective(Component):
         curves.append(np.polyval(np.mean(lines, 0), rows))
         usual = self.faintest * np.exp(np.stack(curves))
         usual[:-1] = usual[:-1].clip(min=LEAST_USUAL * self.faintest)
-        self.usual = torch.from_numpy(usual[..., None]).to(self.usual)
+        self.usual = torch.from_numpy(usual[..., None]).float().to(self.usual.device)
 
 
 def _fit_line(counts: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:

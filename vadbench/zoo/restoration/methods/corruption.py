@@ -27,7 +27,7 @@ class Corruption:
         chosen = torch.rand(len(frames)) < generator.probability  # On the CPU, so that `any` waits for no GPU.
         if not chosen.any():
             return inputs, target, sign
-        chosen = chosen.to(frames.device, non_blocking=True)
+        chosen = chosen.to(frames.device, non_blocking=frames.is_cuda)
         mixed = torch.where(chosen.view(-1, 1, 1, 1, 1), self._corrupted(frames), frames[:, : layout.window])
         if generator.form == "repel":
             return mixed[:, layout.inputs], mixed[:, layout.targets], torch.where(chosen, -sign, sign)
@@ -52,7 +52,7 @@ class Corruption:
         """Each group of masks (passes, H, W), or one None where nothing is hidden."""
         acts = self.generator.always or self.generator.training
         masks = self.generator.masks(*images.shape[-2:]) if acts else None
-        return [None] if masks is None else masks.to(images.device, non_blocking=True).unbind()
+        return [None] if masks is None else masks.to(images.device, non_blocking=images.is_cuda).unbind()
 
 
 def restore_masked(restore: Restore, inputs: Tensor, clean: Windows, masks: Tensor | None) -> NetworkOutput:
