@@ -113,7 +113,7 @@ def _read_alphapose(path: Path) -> TrackFile:
     counts = np.array([len(person.keypoints) for person in people], int)
     refuse((counts != counts[:1]) | (counts % 3 != 0), "keypoints", "are not x, y, confidence for each of the joints")
     frames, ids = (np.array([getattr(each, name) for each in people], np.int64) for name in ("image_id", "idx"))
-    columns = {"confidence": np.ones(len(people), np.float32)}
+    columns: dict[str, np.ndarray] = {"confidence": np.ones(len(people), np.float32)}
     if people:
         columns["keypoints"] = np.array([each.keypoints for each in people], np.float32).reshape(len(people), -1, 3)
     # Without its tracker, AlphaPose gives everyone the id 0.
