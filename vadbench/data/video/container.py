@@ -34,7 +34,7 @@ class NoVideo(UserError):
 @contextmanager
 def open_video(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
-        container = av.open(f"file:{path}", container_options=OPTIONS, metadata_errors="replace")
+        container = av.open(f"file:{path}", container_options=OPTIONS)
     except av.FFmpegError as error:
         if isinstance(error, PermissionError):
             raise UserError(f"{path} cannot be read: permission denied.") from None
