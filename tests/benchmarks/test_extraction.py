@@ -6,7 +6,7 @@ from tests.support.videos import encode, paused
 from vadbench.data import cache
 from vadbench.data.scorefile import read_own_scores
 from vadbench.zoo.motion.dis_flow import DenseInverseSearch
-from vadbench.zoo.objects.finder import ObjectFinder
+from vadbench.zoo.objects.sources import MotionBoxes
 
 SETTINGS = {"train.steps": 30, "train.batch": 8, "train.holdout": 0, "method.frames": 2}
 
@@ -16,10 +16,11 @@ def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("VADBENCH_CACHE", str(tmp_path / "cache"))
 
 
-@pytest.mark.parametrize(("owner", "function"), [(ObjectFinder, "forward"), (DenseInverseSearch, "estimate")])
+@pytest.mark.parametrize(("owner", "function"), [(MotionBoxes, "find"), (DenseInverseSearch, "estimate")])
 def test_vec_finds_objects_and_flow_once_for_each_frame(owner, function, run_tiny, monkeypatch):
     counts, original = [], getattr(owner, function)
-    monkeypatch.setattr(owner, function, lambda *given: counts.append(len(given[1])) or original(*given))
+    frames = len if function == "estimate" else lambda window: 1
+    monkeypatch.setattr(owner, function, lambda *given: counts.append(frames(given[1])) or original(*given))
     monkeypatch.setattr("vadbench.benchmarks.runs.recording.choose_frames", lambda *given: [])
     monkeypatch.setattr("vadbench.zoo.restoration.methods.cue_mix.CueMix.calibrate", lambda *given: None)
     run_tiny("vec", settings=SETTINGS)
@@ -40,7 +41,7 @@ def with_a_pause(tmp_path):
 @pytest.mark.parametrize("settings", [{}, {"train.crop": 16}, {"scoring.batch": 1}], ids=str)
 def test_vec_scores_alike_with_the_cache_and_without(settings, with_a_pause, run_tiny, tmp_path, monkeypatch):
     cached = run_tiny("vec", with_a_pause, settings)
-    assert "extracted-ObjectFinder" in cache.usage()
+    assert "extracted-MotionBoxes" in cache.usage()
     cache.clear()
     monkeypatch.setenv("VADBENCH_CACHE_GB", "0")
     computed = run_tiny("vec", with_a_pause, settings, out=tmp_path / "other")

@@ -9,7 +9,6 @@ from vadbench.data.video.pixels import convert_frame
 from vadbench.engine.streams import Engine
 from vadbench.registry.recipes import list_recipes
 from vadbench.registry.schema import Scoring
-from vadbench.zoo.objects.finder import ObjectFinder, cut_out
 
 NAMES = [entry.name for entry in list_recipes()]
 NEURAL = [name for name in NAMES if recipe(name).groups.get("losses")]
@@ -73,16 +72,6 @@ def test_a_prediction_never_sees_its_target(name, tiny_dataset):
     changed = frames.clone()
     changed[-1 - method.lookahead] = 255
     assert torch.equal(method.explain(frames)["output"], method.explain(changed)["output"])
-
-
-def test_objects_are_found_where_things_move_and_cut_out_exactly():
-    windows = -torch.ones(2, 3, 1, 64, 64)
-    windows[1, 2, :, 20:32, 40:52] = 1
-    padded = ObjectFinder(detector=False)(windows)
-    boxes, owners = padded[padded.any(-1)], padded.any(-1).nonzero()[:, 0]
-    assert (boxes.tolist(), owners.tolist()) == ([[37, 17, 55, 35]], [1])
-    images = torch.rand(2, 3, 1, 64, 64)
-    torch.testing.assert_close(cut_out(images, boxes, owners, 18)[0], images[1, :, :, 17:35, 37:55], atol=1e-5, rtol=0)
 
 
 def test_mid_clip_is_the_sine_of_the_position(run_tiny):

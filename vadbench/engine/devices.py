@@ -133,7 +133,7 @@ def _set_up_cuda(device: torch.device) -> None:
 
 
 def _fp32_switches() -> list[Any]:
-    return [torch.backends.cudnn.conv, torch.backends.cudnn.rnn, torch.backends.cuda.matmul]
+    return [torch.backends.cudnn.conv, torch.backends.cudnn.rnn, torch.backends.cuda.matmul]  # type: ignore[attr-defined, unused-ignore]
 
 
 def _set_fp32_precision(convolution: str, recurrent: str, product: str) -> None:

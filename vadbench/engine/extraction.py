@@ -1,6 +1,6 @@
 """The output of a method's extractors, computed once for each frame of a clip."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 
@@ -10,25 +10,58 @@ from torch import Tensor
 
 from vadbench.data import cache
 from vadbench.data.cache import CachedArray
+from vadbench.data.video.pacing import Shot
 from vadbench.files import digest
 from vadbench.registry.capabilities import UsesExtractors
 from vadbench.registry.method import Component, Extractor, Method, View, to_signed
 from vadbench.registry.modules import state_hash
+from vadbench.registry.objects import MOST_BOXES, ObjectSource
 from vadbench.registry.plugins import source_hash
 
 BATCH = 16
 
 
 def extract(
-    method: Method, clips: Sequence[CachedArray], device: torch.device, scenes: Sequence[int | None] | None = None
+    method: Method,
+    clips: Sequence[CachedArray],
+    device: torch.device,
+    scenes: Sequence[int | None] | None = None,
+    shots: Sequence[Shot] = (),
 ) -> list[dict[str, CachedArray]]:
-    """For each clip's frames, each extractor's rows. `scenes` are given for training clips, and only for them."""
-    outputs: list[dict[str, CachedArray]] = [{} for _ in clips]
-    training = scenes is not None
-    for name, extractor in (method.extractors(training=training) if isinstance(method, UsesExtractors) else {}).items():
-        for own, rows in zip(outputs, cached_rows(name, extractor, clips, device, scenes), strict=True):
-            own[name] = rows
+    """For each clip's frames, each extractor's rows. `scenes` are given for training clips, and only for them.
+
+    `shots` are the same frames, whose given tracks take the place of a source of objects.
+    """
+    outputs = [given_rows(method, shot) for shot in shots] or [{} for _ in clips]
+    for name, extractor in _extractors(method, training=scenes is not None).items():
+        if outputs and name not in outputs[0]:
+            for own, rows in zip(outputs, cached_rows(name, extractor, clips, device, scenes), strict=True):
+                own[name] = rows
     return outputs
+
+
+class _GivenRows(CachedArray):
+    """As quick to make as to read, and nothing else may take their place."""
+
+    def is_stored(self) -> bool:
+        return True
+
+    def load(self) -> np.ndarray:
+        return np.asarray(self.make_rows())
+
+
+def given_rows(method: Method, shot: Shot) -> dict[str, CachedArray]:
+    """The dataset's own boxes, in the form of those that a method on frames would find."""
+    size, shape = (method.shape.height, method.shape.width), (shot.length, MOST_BOXES, 5)
+    return {
+        name: _GivenRows("", "", shape, np.float32, partial(source.rows, tracks.resized(size)))
+        for name, source in _extractors(method, training=False).items()
+        if isinstance(source, ObjectSource) and (tracks := shot.tracks) is not None
+    }
+
+
+def _extractors(method: Method, *, training: bool) -> Mapping[str, Extractor]:
+    return method.extractors(training=training) if isinstance(method, UsesExtractors) else {}
 
 
 def cached_rows(
@@ -62,12 +95,12 @@ def identity_of(extractor: Component, device: torch.device) -> str:
 
 def serve(outputs: dict[str, CachedArray], stream: Method, start: int = 0) -> None:
     """Let the next `score` calls, which go on without a gap from row `start`, read what the cache holds."""
+    held = {name: each.load() for name, each in outputs.items() if each.is_stored()}
 
     def cached_rows(frames: Tensor) -> dict[str, Tensor]:
         nonlocal start
         rows, start = slice(start, start + len(frames)), start + len(frames) - stream.window + 1
-        held = {name: each for name, each in outputs.items() if each.is_stored()}
-        return {name: torch.tensor(each.load()[rows], device=frames.device) for name, each in held.items()}
+        return {name: torch.tensor(each[rows], device=frames.device) for name, each in held.items()}
 
     if isinstance(stream, UsesExtractors):
         stream.cached_rows = cached_rows

@@ -82,7 +82,7 @@ def _boxes(
     unknown = [pixels for shot, pixels in zip(shots, frames, strict=True) if shot.tracks is None]
     found = iter(cached_rows("objects", source, unknown, device) if unknown else ())
     return [
-        source.tracks(next(found).rows(), size, source.lookback).resized(shot.size) if given is None else given
+        source.tracks(next(found).rows(), size).resized(shot.size) if given is None else given
         for shot, given in ((shot, shot.tracks) for shot in shots)
     ]
 

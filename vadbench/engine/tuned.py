@@ -8,6 +8,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from vadbench.data.cache import CachedArray
 from vadbench.data.video.clips import Clip
+from vadbench.data.video.pacing import Shot
 from vadbench.engine.extraction import extract
 from vadbench.engine.int8 import int8_scorer, require_quantisable
 from vadbench.engine.streams import Engine
@@ -31,9 +32,13 @@ def tuned_engine(method: Method, recipe: Recipe, device: torch.device, training_
     return engine
 
 
-def extracted_for(engine: Engine, clips: Sequence[CachedArray]) -> list[dict[str, CachedArray]]:
+def extracted_for(
+    engine: Engine, clips: Sequence[CachedArray], shots: Sequence[Shot] = ()
+) -> list[dict[str, CachedArray]]:
     """What to `serve` for each test clip. An int8 graph holds its own motion source."""
-    return [{} for _ in clips] if engine.precision == "int8" else extract(engine.method, clips, engine.device)
+    return (
+        [{} for _ in clips] if engine.precision == "int8" else extract(engine.method, clips, engine.device, shots=shots)
+    )
 
 
 def fold_batch_norm(network: nn.Module) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vadbench.registry.method import Component, Extractor, Method, Scores, full_precision, to_signed
+from vadbench.registry.method import Component, Extractor, Method, Scores, View, full_precision, to_signed
 from vadbench.registry.tracks import NO_ID, Tracks
 
 if TYPE_CHECKING:
@@ -20,17 +20,37 @@ MAP_CELL = 4  # Pixels a side, in the error map that is painted from boxes.
 
 
 class ObjectSource(Extractor):
-    """Finds the objects in frames.
-
-    `extract` gives (B, T, MOST_BOXES, 5): left, top, right and bottom in pixels, and a confidence; zeros for no box.
-    """
+    """Finds the objects in frames. Write `find`; what it gives is cached."""
 
     kind = "objects"
     takes_given: ClassVar[bool] = False  # Whether a dataset's own tracks are used in its place, where there are any.
 
-    def tracks(self, rows: Iterable[np.ndarray], size: tuple[int, int], skip: int) -> Tracks:
-        """Rows of `extract`, from frames of this size, as a table. The first `skip` frames get no boxes."""
-        found = [row[row.any(1) & (frame >= skip)] for frame, row in enumerate(rows)]
+    def find(self, frames: Tensor) -> Tensor:
+        """Float (lookback + 1, C, H, W) to the last one's boxes (n, 5): left, top, right, bottom, confidence."""
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def extract(self, frames: Tensor, view: View | None) -> Tensor:
+        """(B, T, MOST_BOXES, 5), padded with zeros."""
+        rows = frames.new_zeros(*frames.shape[:2], MOST_BOXES, 5)
+        for clip, own in zip(frames, rows, strict=True):
+            for last in range(self.lookback, len(clip)):
+                boxes = self.find(clip[last - self.lookback : last + 1])
+                boxes = boxes[(boxes[:, 2:4] > boxes[:, :2]).all(1)][:MOST_BOXES]
+                own[last, : len(boxes)] = boxes
+        return rows
+
+    def rows(self, tracks: Tracks) -> np.ndarray:
+        """A table in the form of one clip's rows of `extract`."""
+        rows = np.zeros((tracks.length, MOST_BOXES, 5), np.float32)
+        places = np.arange(len(tracks)) - tracks.frames.searchsorted(tracks.frames)
+        boxes, fits = np.c_[tracks.boxes.clip(min=0), tracks.columns["confidence"]], places < MOST_BOXES
+        rows[tracks.frames[fits], places[fits]] = boxes[fits]
+        return rows
+
+    def tracks(self, rows: Iterable[np.ndarray], size: tuple[int, int]) -> Tracks:
+        """Rows of `extract`, from frames of this size, as a table."""
+        found = [row[row.any(1)] for row in rows]
         frames, boxes = np.repeat(np.arange(len(found)), list(map(len, found))), np.concatenate(found)
         return Tracks(frames, np.full(len(frames), NO_ID), boxes[:, :4], len(found), size, {"confidence": boxes[:, 4]})
 
@@ -107,9 +127,10 @@ class ObjectMethod(Method):
     def score(self, frames: Tensor) -> Scores:
         count, size = len(frames) - self.window + 1, (self.shape.height, self.shape.width)
         with full_precision(frames):
-            rows = self.source.extract(to_signed(frames)[None], None)[0].cpu().numpy()
-            new = self.source.tracks(rows, size, self.source.lookback).resized(self.clip_size or size)
-            new = new if self._recent is None else new.between(len(frames) - count, len(frames))
+            searched = frames if self._recent is None else frames[-count - self.source.lookback :]
+            rows = self.source.extract(to_signed(searched)[None], None)[0].cpu().numpy()
+            new = self.source.tracks(rows if self._recent is None else rows[-count:], size)
+            new = new.resized(self.clip_size or size)
             new = replace(new, ids=self.tracker.link(new)) if self.follows_tracks else new
             new = new.with_columns({name: each.rows(frames, new) for name, each in self.object_extractors().items()})
             table = new if self._recent is None else self._recent.then(new)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 NO_ID = -1
+BORDER = 1 / 200  # Of the frame's height. Detectors end their boxes a little short of the border.
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,18 @@ class Tracks:
     def __getitem__(self, rows: np.ndarray | slice) -> "Tracks":
         columns = {name: column[rows] for name, column in self.columns.items()}
         return Tracks(self.frames[rows], self.ids[rows], self.boxes[rows], self.length, self.size, columns)
+
+    @property
+    def sides(self) -> np.ndarray:
+        """Each box's width and height."""
+        return self.boxes[:, 2:] - self.boxes[:, :2]
+
+    @property
+    def at_border(self) -> np.ndarray:
+        """Whether each box touches the frame's border, so that its object may be cut off."""
+        assert self.size is not None
+        room = np.hstack([self.boxes[:, :2], np.subtract(self.size[::-1], self.boxes[:, 2:] + 1)])
+        return np.any(room <= BORDER * self.size[0], 1)
 
     def between(self, start: int, stop: int) -> "Tracks":
         """These frames, counted from 0 again."""

@@ -48,7 +48,7 @@ def score_clips(
             advance(len(numbers))
             yield numbers, scores
 
-    scores, inputs = {}, zip(shots, arrays, extracted_for(engine, arrays), strict=True)
+    scores, inputs = {}, zip(shots, arrays, extracted_for(engine, arrays, shots), strict=True)
     with progress("Scoring", sum(shot.length - engine.method.window + 1 for shot in shots)) as advance:
         for shot, frames, extracted in inputs:
             scored, columns = engine.collect(batches(shot, frames, extracted), shot.whole.name)

@@ -53,6 +53,8 @@ def prepare_test_set(
 ) -> TestSet:
     supply_objects(method, recipe, dataset, "testing")
     adapted = adaptation_frames(method, recipe, request.shots)
+    if adapted and dataset.test[0].tracks is not None:
+        raise UserError("--shots cannot fine-tune on a dataset's own tracks: --set objects=motion_boxes")
     pacing = pacing_of(method, normal_rate(source.train))
     # A benchmark's frames are its unit: copies give them any rate, and papers count them one by one across datasets.
     if dataset.kind != "own" or (source.kind != "own" and not all(pacing.takes(clip.fps) for clip in dataset.test)):

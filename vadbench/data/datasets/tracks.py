@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from vadbench.data.datasets.layout import Split
 from vadbench.data.datasets.reader import DatasetReader
 from vadbench.data.names import ClipNames, listed
@@ -17,7 +19,7 @@ def give_tracks(reader: DatasetReader, split: Split, clips: Sequence[Clip]) -> N
     """Give each clip the tracks of its file, if the split has any such files."""
     if (lacking := [clip for clip in clips if clip.tracks is None]) and (paths := reader.track_paths(split)):
         own = _paths_of([clip.name for clip in lacking], paths, split)
-        _give(lacking, each_of(own, read_track_file), reader)
+        _give(lacking, each_of(own, read_track_file), reader.frame_size)
 
 
 def clips_from_tracks(reader: DatasetReader, split: Split, lengths: Mapping[str, int] | None = None) -> list[Clip]:
@@ -36,8 +38,16 @@ def clips_from_tracks(reader: DatasetReader, split: Split, lengths: Mapping[str,
     ]
     for clip in clips:
         clip.scene = reader.scene(clip.name)
-    _give(clips, files, reader)
+    # No test clip's scores may depend on another's boxes.
+    _give(clips, files, reader.frame_size or (_extent(files) if split == "training" else None))
     return clips
+
+
+def _extent(files: Mapping[str, TrackFile]) -> tuple[int, int]:
+    """The height and width of the smallest frame that holds all boxes."""
+    corners = [(file.boxes[:, :2] + file.boxes[:, 2:]).max(0, initial=1) for file in files.values()]
+    width, height = np.ceil(np.max(corners, 0)).astype(int).tolist()
+    return height, width
 
 
 def _paths_of(clips: Sequence[str], paths: Mapping[str, Path], split: Split) -> dict[str, Path]:
@@ -58,11 +68,11 @@ def _first_frames(files: Mapping[str, TrackFile]) -> dict[str, int]:
     return {name: 0 if from_zero else file.first_frame for name, file in files.items()}
 
 
-def _give(clips: Sequence[Clip], files: Mapping[str, TrackFile], reader: DatasetReader) -> None:
+def _give(clips: Sequence[Clip], files: Mapping[str, TrackFile], unseen_size: tuple[int, int] | None) -> None:
     first = _first_frames(files)
 
     def give(clip: Clip) -> None:
-        size = reader.frame_size if isinstance(clip, AbsentClip) else clip.size
+        size = unseen_size if isinstance(clip, AbsentClip) else clip.size
         clip.given_tracks = files[clip.name].tracks(first[clip.name], clip.length, size)
         clip.tracks_hash = digest(file_hash(files[clip.name].path), first[clip.name], size)
 

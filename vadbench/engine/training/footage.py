@@ -72,7 +72,10 @@ class TrainingFootage:
         """Have batches carry the rows of the method's extractors."""
         self.__dict__.pop("_pool", None)
         scenes = [None if each.scene == UNKNOWN_SCENE else each.scene for each in self.segments]
-        outputs = extract(method, list(self._arrays.values()), self.device, scenes)
+        shots = [
+            self._shots[each.clip].part(each.start, each.stop + each.overlap) for each in self.segments if self._shots
+        ]
+        outputs = extract(method, list(self._arrays.values()), self.device, scenes, shots)
         self._extracted = dict(zip(self.segments, outputs, strict=True))
 
     def samples_per_epoch(self, span: int) -> int:

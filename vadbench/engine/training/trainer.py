@@ -11,6 +11,7 @@ from vadbench.data.video.cached import decoded
 from vadbench.data.video.clips import Clip
 from vadbench.data.video.pacing import Shot, shots_of
 from vadbench.engine.devices import place
+from vadbench.engine.extraction import given_rows, serve
 from vadbench.engine.objects import score_objects
 from vadbench.engine.stopwatch import Stopwatch
 from vadbench.engine.streams import Columns, Engine, pacing_of
@@ -112,7 +113,9 @@ def _normal_scores(engine: Engine, shots: Sequence[Shot]) -> Iterator[Columns]:
         return
     for shot in shots:
         steps = zip(range(shot.length), shot.plan.paces.tolist(), shot.read(engine.method.shape), strict=True)
-        yield engine.collect(engine.score_clip(steps, shot.length), shot.whole.name)[1]
+        given = given_rows(engine.method, shot)
+        batches = engine.score_clip(steps, shot.length, lambda stream, start: serve(given, stream, start))  # noqa: B023
+        yield engine.collect(batches, shot.whole.name)[1]
 
 
 def _fit(method: Method, footage: TrainingFootage) -> TrainingState:

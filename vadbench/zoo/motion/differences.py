@@ -10,12 +10,10 @@ from vadbench.registry.catalog import register
 from vadbench.registry.method import Footage, View, to_grey, to_signed
 from vadbench.registry.schema import FrameShape
 from vadbench.zoo.motion.interfaces import Motion
-from vadbench.zoo.pretrained import pretrained_weights
+from vadbench.zoo.pretrained import IMAGENET_MEAN, IMAGENET_SPREAD, pretrained_weights
 
 BACKGROUND_FRAMES = 20_000
 VGG_WEIGHTS = "timm/vgg16.tv_in1k"
-IMAGENET_MEAN = (0.485, 0.456, 0.406)
-IMAGENET_STD = (0.229, 0.224, 0.225)
 SCALE_FRAMES = 100
 SCALE_STEP = 25
 SCALE_QUANTILE = 0.999
@@ -84,8 +82,8 @@ class VggForeground(Foreground):
         self.layers = nn.Sequential(
             nn.Conv2d(3, 64, 3, padding=1), nn.ReLU(inplace=True), nn.Conv2d(64, self.channels, 3, padding=1), nn.ReLU()
         ).requires_grad_(False)
-        self.register_buffer("mean", torch.tensor(IMAGENET_MEAN).view(3, 1, 1), persistent=False)
-        self.register_buffer("std", torch.tensor(IMAGENET_STD).view(3, 1, 1), persistent=False)
+        self.register_buffer("mean", IMAGENET_MEAN.clone(), persistent=False)
+        self.register_buffer("std", IMAGENET_SPREAD.clone(), persistent=False)
         self.register_fitted("scales")
 
     def load_pretrained(self) -> None:

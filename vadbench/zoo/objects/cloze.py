@@ -8,7 +8,9 @@ from vadbench.errors import UserError
 from vadbench.registry.build import Parts
 from vadbench.registry.catalog import register
 from vadbench.registry.method import Batch, Extractor
-from vadbench.zoo.objects.finder import ObjectFinder, cut_out
+from vadbench.registry.objects import ObjectSource
+from vadbench.zoo.objects.detectors import FasterRcnn
+from vadbench.zoo.objects.patches import cut_out
 from vadbench.zoo.restoration.interfaces import Images
 from vadbench.zoo.restoration.methods.autoencoder import Autoencoder, NetworkOutput
 from vadbench.zoo.restoration.methods.restorer import Restorer
@@ -21,6 +23,7 @@ FEWEST_OBJECTS = 2  # Batch normalisation needs them.
 class ObjectCloze(Restorer):
     """Cuts out each object's patches over time, and predicts each patch and its motion from the others (VEC)."""
 
+    slots = {**Restorer.slots, "objects": "motion_boxes"}
     predicts_motion = True
 
     def __init__(
@@ -38,7 +41,12 @@ class ObjectCloze(Restorer):
         super().__init__(parts, Layout(frames + 1, patches, patches, frames, score_all_targets=True), **settings)
         if patch % self.multiple:
             raise UserError(f"method.patch must be a multiple of {self.multiple} for this network; got {patch}.")
-        self.patch, self.objects_per_step, self.finder = patch, objects_per_step, ObjectFinder(detector)
+        if detector and parts.name(ObjectSource) != self.slots["objects"]:
+            raise UserError("method.detector=true takes its boxes from faster_rcnn. Leave out either it or 'objects'.")
+        self.patch, self.objects_per_step = patch, objects_per_step
+        self.finder = FasterRcnn(moving=True) if detector else parts.make(ObjectSource)
+        if self.finder.takes_given and parts.crop is not None:
+            raise UserError("A dataset's own boxes lie on whole frames: --set train.crop=null.")
         others = Images(frames - 1, self.shape.channels)
         self.streams = nn.ModuleList(
             Autoencoder(parts, others, Images(1, channels), "bottleneck")
@@ -88,10 +96,10 @@ class ObjectCloze(Restorer):
 
     def _objects(self, windows: Windows) -> tuple[Tensor, Tensor]:
         """The boxes (N, 4) in the scored frames, and each one's window (N,)."""
-        cached = windows.extracted.get("boxes")
-        padded = self.finder(windows.frames[:, : self.span]) if cached is None else cached[:, -1]
-        found = padded.any(-1)
-        return padded[found], found.nonzero()[:, 0]
+        if (rows := windows.extracted.get("boxes")) is None:
+            rows = self.finder.extract(windows.frames[:, : self.span][:, -1 - self.finder.lookback :], None)
+        found = rows[:, -1].any(-1)
+        return rows[:, -1][found][:, :4], found.nonzero()[:, 0]
 
     def _cubes(self, windows: Windows, boxes: Tensor, owners: Tensor) -> Windows:
         return windows.map(lambda images: cut_out(images, boxes, owners, self.patch))

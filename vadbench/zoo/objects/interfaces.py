@@ -50,7 +50,7 @@ class Density(Component):
         self.features = list(features)
 
     def learn(self, samples: Tensor, clips: Tensor) -> Tensor:
-        """Fit to normal rows (n, d), each from the numbered clip. Returns the scores that they would get if unseen."""
+        """Fit to normal rows (n, d), in random order, each from a numbered clip. Returns their scores as if unseen."""
         raise NotImplementedError
 
     def forward(self, rows: Tensor) -> Tensor:

@@ -11,6 +11,12 @@ from vadbench.zoo.objects.interfaces import Density
 SMALLEST_VARIANCE = 1e-4  # Of standardised rows.
 
 
+def standardising(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Each column's mean, and its spread or 1."""
+    spread, mean = torch.std_mean(rows, 0, correction=0)
+    return mean, spread.masked_fill(spread == 0, 1)
+
+
 @register("mixture")
 class Mixture(Density):
     """The negative log-likelihood under a mixture of Gaussians with full covariances."""
@@ -30,8 +36,7 @@ class Mixture(Density):
         from sklearn.mixture import GaussianMixture
 
         rows = samples.cpu().double()
-        spread, centre = torch.std_mean(rows, 0, correction=0)
-        spread[spread == 0] = 1
+        centre, spread = standardising(rows)
         seed, count = int(torch.randint(2**31, ())), min(self.components, len(rows))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fitted = GaussianMixture(count, reg_covar=SMALLEST_VARIANCE, random_state=seed)

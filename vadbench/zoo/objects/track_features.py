@@ -1,4 +1,4 @@
-"""Features of a track: how its box moves and changes."""
+"""Features that need no pixels: how a track's box moves and changes, and its pose."""
 
 from typing import Annotated, Any
 
@@ -7,24 +7,70 @@ from pydantic import Field
 
 from vadbench.registry.build import Parts
 from vadbench.registry.catalog import register
-from vadbench.registry.tracks import NO_ID, Tracks
+from vadbench.registry.tracks import Tracks
 from vadbench.zoo.objects.interfaces import ObjectFeatures
+from vadbench.zoo.objects.windows import TrackWindows
+
+FEWEST_STEPS = 3  # Over fewer frames, a detector's jitter outweighs the motion.
 
 
-@register("velocity")
-class Velocity(ObjectFeatures):
-    """The velocity of a box's centre, in box heights a frame."""
+class BoxMotion(ObjectFeatures):
+    """Speeds are in box heights a frame, which takes out the distance from the camera."""
 
     follows_tracks = True
 
-    def __init__(self, parts: Parts, *, frames: Annotated[int, Field(ge=1, le=256)] = 8, **settings: Any) -> None:
+    def __init__(
+        self,
+        parts: Parts,
+        *,
+        before: Annotated[int, Field(ge=FEWEST_STEPS, le=256)] = 8,
+        after: Annotated[int, Field(ge=0, le=32)] = 4,
+        size: bool = True,
+        **settings: Any,
+    ) -> None:
+        """Over these frames around a box. `size` adds its height, so that a small box's jitter is no surprise."""
         super().__init__(parts, **settings)
-        self.history = frames
+        self.history, self.lookahead, self.size = before, after, size
+
+    def chosen(self, speeds: np.ndarray, cut_off: np.ndarray) -> np.ndarray:
+        """From the speeds of the left, top, right and bottom side, and whether the box was at the border meanwhile."""
+        raise NotImplementedError
 
     def forward(self, tracks: Tracks) -> np.ndarray:
-        keys = tracks.ids * (tracks.length + self.history) + tracks.frames
-        order = keys.argsort()
-        earlier = order[keys[order].searchsorted(keys - self.history)]
-        centres, heights = (tracks.boxes[:, :2] + tracks.boxes[:, 2:]) / 2, tracks.boxes[:, 3] - tracks.boxes[:, 1]
-        known = (keys[earlier] == keys - self.history) & (tracks.ids != NO_ID)
-        return np.where(known[:, None], (centres - centres[earlier]) / heights[:, None] / self.history, np.nan)
+        assert tracks.size is not None
+        windows = TrackWindows(tracks, self.history, self.lookahead)
+        heights = (windows.sum(tracks.sides[:, 1]) / windows.count)[:, None]
+        steps = (tracks.frames[windows.last] - tracks.frames[windows.first])[:, None]
+        moved = tracks.boxes[windows.last] - tracks.boxes[windows.first]
+        speeds = moved / heights / np.where(steps >= FEWEST_STEPS, steps, np.nan)
+        rows = self.chosen(speeds, windows.sum(tracks.at_border) > 0)
+        return np.hstack([rows, np.log(heights / tracks.size[0])]) if self.size else rows
+
+
+@register("velocity")
+class Velocity(BoxMotion):
+    """The velocity of a box's centre."""
+
+    def chosen(self, speeds: np.ndarray, cut_off: np.ndarray) -> np.ndarray:
+        return (speeds[:, :2] + speeds[:, 2:]) / 2
+
+
+@register("outline")
+class Outline(BoxMotion):
+    """How each side of a box moves, and so how its shape changes; for objects that are wholly in view."""
+
+    def chosen(self, speeds: np.ndarray, cut_off: np.ndarray) -> np.ndarray:
+        return np.where(cut_off[:, None], np.nan, speeds)
+
+
+@register("pose")
+class Pose(ObjectFeatures):
+    """Where each joint lies within the box around all joints. Left out where the tracks have no keypoints."""
+
+    def forward(self, tracks: Tracks) -> np.ndarray:
+        if "keypoints" not in tracks.columns:
+            return np.full((len(tracks), 1), np.nan)
+        joints = tracks.columns["keypoints"][..., :2]
+        sides = np.ptp(joints, 1, keepdims=True)
+        rows = (joints - joints.min(1, keepdims=True)) / np.where(sides > 0, sides, np.nan)
+        return rows.reshape(len(tracks), 2 * joints.shape[1])

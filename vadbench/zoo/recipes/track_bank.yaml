@@ -3,9 +3,10 @@ about:
   label: Track bank
   family: object
   fidelity: own
-method: object_density
+  developed_on: [avenue, sht]
+method: {type: object_density, evidence: [8, 96], hold: 24}
 frames: {height: 240, width: 360, colour: false}
-object_features: [velocity]
+object_features: [velocity, outline]
 densities: [mixture]
 native: {normalize: none, smooth: 7}
 profiles:

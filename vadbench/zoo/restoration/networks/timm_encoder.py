@@ -1,13 +1,10 @@
-from typing import Annotated
-
 import timm
-from pydantic import Field
 from torch import Tensor, nn
 
 from vadbench.errors import UserError
 from vadbench.registry.catalog import register
 from vadbench.registry.method import Component
-from vadbench.zoo.pretrained import pretrained_weights
+from vadbench.zoo.pretrained import TimmName, pretrained_weights
 from vadbench.zoo.restoration.interfaces import Encoder, Images
 from vadbench.zoo.restoration.networks.unet import UNet, Width, stack_frames
 
@@ -56,8 +53,7 @@ class TimmUNet(UNet):
     def __init__(
         self,
         *,
-        # No prefix such as `hf-hub:`, which would let a recipe choose where code and weights come from.
-        name: Annotated[str, Field(pattern=r"^\w+(\.\w+)?$")] = "resnet18.a1_in1k",
+        name: TimmName = "resnet18.a1_in1k",
         pretrained: bool = True,
         width: Width = 32,
     ) -> None:
