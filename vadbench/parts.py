@@ -16,8 +16,20 @@ from vadbench.registry.method import (
     Scores as Scores,
     View as View,
 )
+from vadbench.registry.objects import (
+    ObjectMethod as ObjectMethod,
+    ObjectScores as ObjectScores,
+    ObjectSource as ObjectSource,
+    Tracker as Tracker,
+)
+from vadbench.registry.tracks import Tracks as Tracks
 from vadbench.zoo.feature_bank.interfaces import Bank as Bank, Cells as Cells, Features as Features
 from vadbench.zoo.motion.interfaces import Motion as Motion
+from vadbench.zoo.objects.interfaces import (
+    Density as Density,
+    ObjectFeatures as ObjectFeatures,
+    PixelFeatures as PixelFeatures,
+)
 from vadbench.zoo.restoration.interfaces import (
     Attempt as Attempt,
     Decoder as Decoder,

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from vadbench.data.stored import FORMAT, ClipLabels, Stored
-from vadbench.registry.schema import About, Native, Protocol
+from vadbench.registry.schema import GIVEN, About, Native, Protocol
 
 RECORD_FILE = "record.json"
 SCORES_FILE = "scores.csv"
@@ -96,6 +96,15 @@ class Record(Stored):
     @property
     def auc(self) -> dict[Protocol, float]:
         return {protocol: metrics.auc for protocol, metrics in self.metrics.items()}
+
+    @property
+    def origin_of_objects(self) -> str:
+        """In words; empty for a method that has no use for objects."""
+        trained, tested = (
+            "the dataset's own tracks" if each == GIVEN else f"found by {each}"
+            for each in (self.train_objects, self.test_objects)
+        )
+        return self.test_objects and (tested if trained == tested else f"{tested}; in training, {trained}")
 
     @property
     def headline(self) -> Protocol:

@@ -25,6 +25,7 @@ def print_result(result: "RunResult", as_json: bool) -> None:
     for name, value in record.other_metrics.items():
         print(f"  {name:<9} {value:.6g}")
     notes = {
+        f"Objects: {record.origin_of_objects}.": record.origin_of_objects,
         "A partial copy of the dataset: not comparable with published figures.": record.partial,
         "An approximate port of the published method.": record.about.fidelity == "approximate",
         f"The recipe was developed on {record.test}'s test set.": record.test in record.about.developed_on,

@@ -75,10 +75,8 @@ def cached_rows(
     dtype = np.float16 if scenes is not None and row_shape[1:] == clips[0].shape[1:3] else np.float32
     group, identity, arrays = f"extracted-{type(extractor).__name__}", identity_of(extractor, device), []
     for frames, scene in zip(clips, scenes or [None] * len(clips), strict=True):
-        rows, key = (
-            partial(_rows, extractor, frames, scene, device, BATCH),
-            digest(frames.key, scene, identity, dtype.__name__),
-        )
+        rows = partial(_rows, extractor, frames, scene, device, BATCH)
+        key = digest(frames.key, scene, identity, dtype.__name__)
         # Kept rows may spare the decoding, and with it the naming of a damaged frame. Training decodes anyway.
         worth_keeping = frames.worth_keeping if scenes is None else lambda: True
         arrays.append(CachedArray(group, key, (frames.shape[0], *row_shape), dtype, rows, worth_keeping))

@@ -40,18 +40,13 @@ def needs_pixels(method: Method, clip: Clip) -> bool:
 def tracks_of(method: ObjectMethod, shots: Sequence[Shot], device: torch.device) -> Iterator[Tracks]:
     """The objects of each shot, none of which holds a cut. Only one shot's costly columns are in memory at a time."""
     frames = [decoded(shot, method.shape) for shot in shots]
-    tables = _boxes(method, shots, frames, device)
-    if method.follows_tracks:
-        tables = _linked(method, tables)
+    tables = _linked(method, _boxes(method, shots, frames, device))
     columns: list[dict[str, CachedArray]] = [{} for _ in shots]
     for name, extractor in method.object_extractors().items():
         identity = identity_of(extractor, device)
         for own, pixels, tracks in zip(columns, frames, tables, strict=True):
-            rows, key = (
-                partial(_described, extractor, pixels, tracks, device),
-                digest(pixels.key, _hash(tracks), identity),
-            )
-            group = f"extracted-{type(extractor).__name__}"
+            group, key = f"extracted-{type(extractor).__name__}", digest(pixels.key, _hash(tracks), identity)
+            rows = partial(_described, extractor, pixels, tracks, device)
             own[name] = CachedArray(group, key, (len(tracks), extractor.width), np.float32, rows, pixels.worth_keeping)
         cache.fill([own[name] for own in columns], f"Computing each object's {name}", parallel=False)
     for tracks, own in zip(tables, columns, strict=True):

@@ -20,9 +20,8 @@ from vadbench.monitor.thresholds import Calibration, calibrate
 from vadbench.registry.build import complete
 from vadbench.registry.capabilities import ScoresRatios
 from vadbench.registry.method import Method, Scores
-from vadbench.registry.objects import GIVEN
 from vadbench.registry.recipes import load_recipe
-from vadbench.registry.schema import Recipe
+from vadbench.registry.schema import GIVEN, Recipe
 
 DEFAULT_RECIPE, PROFILE = "flow_bank", "cpu"
 HOLDOUT = 0.25

@@ -14,7 +14,6 @@ from vadbench.registry.tracks import NO_ID, Tracks
 if TYPE_CHECKING:
     from vadbench.registry.build import Parts
 
-GIVEN = "given"  # Where objects came from, if from the dataset's own track files.
 MOST_BOXES = 256  # In one frame.
 MAP_CELL = 4  # Pixels a side, in the error map that is painted from boxes.
 
@@ -102,7 +101,6 @@ class ObjectMethod(Method):
     slots = {"objects": "auto", "tracker": "bytetrack"}
     reads = "tracks"
     history = 0  # The earlier frames whose boxes a score depends on.
-    follows_tracks = False  # Whether scores depend on the ids.
     clip_size: tuple[int, int] | None = None  # Of a stream's footage. The harness sets it.
 
     def __init__(self, parts: "Parts") -> None:
@@ -131,7 +129,7 @@ class ObjectMethod(Method):
             rows = self.source.extract(to_signed(searched)[None], None)[0].cpu().numpy()
             new = self.source.tracks(rows if self._recent is None else rows[-count:], size)
             new = new.resized(self.clip_size or size)
-            new = replace(new, ids=self.tracker.link(new)) if self.follows_tracks else new
+            new = replace(new, ids=self.tracker.link(new))
             new = new.with_columns({name: each.rows(frames, new) for name, each in self.object_extractors().items()})
             table = new if self._recent is None else self._recent.then(new)
             scores = self.score_tracks(table)

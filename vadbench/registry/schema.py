@@ -27,6 +27,8 @@ PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
 MAX_FRAME_SIDE = 4096
 MAX_SMOOTHING = 10_000
 HOLDOUT = 0.1
+# Where objects came from: the dataset's own track files, or else the name of a source, such as this one.
+GIVEN, MOTION_BOXES = "given", "motion_boxes"
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeVar
 from vadbench.benchmarks.records import Metrics, Record
 from vadbench.files import digest
 from vadbench.registry.catalog import every_class
-from vadbench.registry.schema import PROFILES, Protocol
+from vadbench.registry.schema import GIVEN, MOTION_BOXES, PROFILES, Protocol
 from vadbench.reports.published import quotes
 from vadbench.reports.sources import EXTERNAL, StoredResult
 
@@ -133,10 +133,14 @@ class BenchmarkEntry:
     @property
     def caveats(self) -> list[str]:
         record = self.record
+        objects = {record.train_objects, record.test_objects} - {""}
         applies = {
             "approximate": record.about.fidelity == "approximate",
             "developed on this test set": record.test in record.about.developed_on and not record.own_dataset,
             "temporal filter": bool(record.temporal_filter),
+            "given objects": GIVEN in objects,
+            "motion boxes": MOTION_BOXES in objects,
+            "detected objects": bool(objects - {GIVEN, MOTION_BOXES}),
             "few-shot": record.shots > 0,
             "continued": bool(record.continued_from),
         }

@@ -40,6 +40,7 @@ def write_run_report(run_dir: Path) -> Path:
         "Trained on": record.train,
         "Seed": str(record.seed),
         "Parts": ", ".join(f"{slot}: {part}" for slot, part in record.parts.items()),
+        "Objects": " / ".join(dict.fromkeys(entry.record.origin_of_objects for entry in entries)),
         "Parameters": f"{record.parameters:,}",
         "Device": record.device,
         "Repaired frames": ", ".join(frame for entry in entries for frame in entry.record.repaired_frames),

@@ -88,7 +88,7 @@ def prepare(request: Request) -> Experiment:
     source, tests = _open_datasets(request, draft)
     recipe = resolve_recipe(request, profile, source)
     method = _checked_method(recipe, device)
-    supply_objects(method, recipe, source, "training")
+    supply_objects(method, source, "training")
     require_length(source.train, method.span, f"training {recipe.name}")
     source, rate, levels = _normal_footage(source, [clip for each in tests.values() for clip in each.test], method)
     footage = digest([(clip.contents_hash, clip.scene) for clip in source.train], world.size, rate)

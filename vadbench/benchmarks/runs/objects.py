@@ -7,14 +7,16 @@ from vadbench.data.datasets.layout import Split
 from vadbench.data.datasets.reader import TRACKS_ALONE
 from vadbench.data.datasets.tracks import give_tracks
 from vadbench.data.video.clips import AbsentClip, Clip
-from vadbench.engine.objects import needs_pixels, takes_given
+from vadbench.engine.objects import needs_pixels, source_of, takes_given
 from vadbench.errors import UserError
+from vadbench.progress import log
+from vadbench.registry.catalog import every_class
 from vadbench.registry.method import Method
-from vadbench.registry.objects import GIVEN, ObjectSource
-from vadbench.registry.schema import Recipe
+from vadbench.registry.objects import ObjectSource
+from vadbench.registry.schema import GIVEN, MOTION_BOXES
 
 
-def supply_objects(method: Method, recipe: Recipe, dataset: Dataset, split: Split) -> None:
+def supply_objects(method: Method, dataset: Dataset, split: Split) -> None:
     """Give the clips their tracks, if the method takes them. Refuse a split that lacks the video which it needs."""
     clips = dataset.train if split == "training" else dataset.test
     if takes_given(method):
@@ -24,10 +26,21 @@ def supply_objects(method: Method, recipe: Recipe, dataset: Dataset, split: Spli
         raise UserError(f"{dataset.folder} has {split} tracks and no video. {TRACKS_ALONE}")
 
 
-def origin_of_objects(recipe: Recipe, clips: Sequence[Clip]) -> str:
+def origin_of_objects(method: Method, clips: Sequence[Clip]) -> str:
     """Empty for a method that has no use for objects."""
-    if (source := recipe.parts.get(ObjectSource.kind)) is None:
+    if (source := source_of(method)) is None:
         return ""
     if any(clip.tracks is not None for clip in clips):
         return GIVEN
-    return "motion_boxes" if source.type == "auto" else source.type
+    name = next(name for name, each in every_class(ObjectSource.kind).items() if each is type(source))
+    return MOTION_BOXES if name == "auto" else name
+
+
+def warn_of_unlike_objects(source: Dataset, target: Dataset) -> None:
+    def described(clips: Sequence[Clip]) -> str:
+        tables = [clip.tracks for clip in clips if clip.tracks is not None]
+        poses = " with keypoints" if any("keypoints" in each.columns for each in tables) else ""
+        return f"given tracks{poses}" if tables else "objects that are found in the video"
+
+    if (trained := described(source.train)) != (tested := described(target.test)):
+        log.warning("Training on %s has %s, and testing on %s has %s.", source.name, trained, target.name, tested)

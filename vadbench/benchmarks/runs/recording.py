@@ -68,7 +68,7 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
         own_dataset=dataset.kind == "own",
         temporal_filter=method.temporal_filter,
         train_objects=info.objects,
-        test_objects=origin_of_objects(recipe, dataset.test),
+        test_objects=origin_of_objects(method, dataset.test),
         train_clips_hash=experiment.source.train_clips_hash,
         pixels_hash=test_set.pixels_hash,
         masks_hash=test_set.masks_hash,

@@ -37,7 +37,7 @@ class RunResult:
         """What `--json` prints."""
         shown = {"method", "settings", "train", "test", "profile", "seed", "shots", "partial", "metrics", "pixel"}
         shown |= {"adaptation_frames", "parameters", "repaired_frames", "seconds", "code_hash", "continued_from"}
-        shown |= {"retimed_clips", "other_metrics"}
+        shown |= {"retimed_clips", "other_metrics", "train_objects", "test_objects"}
         values = self.record.model_dump(mode="json", include=shown)
         places = {"run_dir": str(self.run_dir), "scores": str(self.scores)}
         return {**values, **places, "frames": self.record.frames, "auc": self.auc, "reused": self.reused}

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from vadbench.benchmarks.records import Record
-from vadbench.benchmarks.runs.objects import supply_objects
+from vadbench.benchmarks.runs.objects import supply_objects, warn_of_unlike_objects
 from vadbench.benchmarks.runs.request import Request
 from vadbench.data.datasets.dataset import Dataset
 from vadbench.data.datasets.masks import MaskSource, find_masks
@@ -51,7 +51,8 @@ class TestSet:
 def prepare_test_set(
     dataset: Dataset, test_on: str | None, request: Request, recipe: Recipe, method: Method, source: Dataset
 ) -> TestSet:
-    supply_objects(method, recipe, dataset, "testing")
+    supply_objects(method, dataset, "testing")
+    warn_of_unlike_objects(source, dataset)
     adapted = adaptation_frames(method, recipe, request.shots)
     if adapted and dataset.test[0].tracks is not None:
         raise UserError("--shots cannot fine-tune on a dataset's own tracks: --set objects=motion_boxes")

@@ -100,7 +100,7 @@ def _describe(experiment: Experiment, seed: int, trained: Trained) -> ModelInfo:
         precision=training_precision(experiment.recipe.train.precision, experiment.device),
         frame_rates=list(filter(None, [normal_rate(clips)])),
         frame_sizes=sorted({clip.size for clip in clips if not isinstance(clip, AbsentClip)}),
-        objects=origin_of_objects(experiment.recipe, clips),
+        objects=origin_of_objects(trained.method, clips),
         levels=experiment.levels,
         repaired_frames=[frame for clip in clips for frame in clip.repaired],
     )

@@ -18,6 +18,7 @@ CROP_SHARE = 1 / 3
 MAX_FRAMES = 3
 CAPTIONS = {
     "frame": "frame",
+    "objects": "flagged object and its track",
     "input": "network input",
     "motion": "motion",
     "output": "output",
@@ -51,9 +52,9 @@ def _at(picture: Picture) -> str:
     return f"clip {picture.clip}, frame {picture.frame}"
 
 
-def _samples(entry: BenchmarkEntry, needed: str = "frame") -> list[Picture]:
-    samples = [each for each in entry.record.pictures if each.reason == "sample" and needed in each.panels]
-    return samples[:MAX_FRAMES]
+def _samples(entry: BenchmarkEntry, needed: str = "") -> list[Picture]:
+    samples = (each for each in entry.record.pictures if each.reason == "sample")
+    return [each for each in samples if not needed or needed in each.panels][:MAX_FRAMES]
 
 
 def _same_frame(entry: BenchmarkEntry, picture: Picture, panel: str) -> Image.Image | None:
@@ -81,7 +82,7 @@ def stages(where: str, entries: Sequence[BenchmarkEntry], frames: int) -> Iterat
 def mistakes(where: str, entries: Sequence[BenchmarkEntry], each: int) -> Iterator[Gallery]:
     def panels(entry: BenchmarkEntry, reason: str) -> Iterator[tuple[str, Image.Image]]:
         for picture in [picture for picture in entry.record.pictures if picture.reason == reason][:each]:
-            for index, (caption, image) in enumerate(_panels(entry, picture, ["frame", "error"])):
+            for index, (caption, image) in enumerate(_panels(entry, picture, ["frame", "objects", "error"])):
                 yield f"{reason.replace('_', ' ')}: {_at(picture)}" if index == 0 else caption, image
 
     strips = []

@@ -19,6 +19,7 @@ GROUPS = {
     "ours": "Lyu et al.",
     "1": "Tan & He",
     "field": "Best in the field (object-centric)",
+    "object": "On objects",
     "feature": "Feature-based",
 }
 METHOD_TABLES = ("2", "1", "field")  # Those of published.csv that make up our Table 2.

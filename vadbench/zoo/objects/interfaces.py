@@ -1,7 +1,6 @@
 """The interfaces of the parts that `object_density` is composed from. Sources and trackers are in the registry."""
 
 from collections.abc import Sequence
-from typing import ClassVar
 
 import numpy as np
 from pydantic import PositiveFloat
@@ -19,7 +18,6 @@ class ObjectFeatures(Component):
     kind = group_key = "object_features"
     history = 0  # The earlier frames whose boxes a row depends on.
     lookahead = 0  # And the later ones.
-    follows_tracks: ClassVar[bool] = False  # Whether it reads the ids.
 
     def __init__(self, parts: Parts, *, weight: PositiveFloat = 1.0) -> None:
         super().__init__()

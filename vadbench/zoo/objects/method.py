@@ -96,7 +96,6 @@ class ObjectDensity(ObjectMethod):
         self.evidence, self.hold = evidence, hold
         self.history = max(each.history for each in features.values()) + max(evidence, default=0) + hold
         self.lookahead = max(each.lookahead for each in features.values())
-        self.follows_tracks = bool(evidence or hold) or any(each.follows_tracks for each in features.values())
         means = f"means along each track over {' and '.join(map(str, evidence))} frames" if evidence else ""
         self.temporal_filter = "; ".join(filter(None, [means, f"lost tracks fade over {hold} frames" if hold else ""]))
         self.register_fitted("frame_size")

@@ -17,8 +17,6 @@ FEWEST_STEPS = 3  # Over fewer frames, a detector's jitter outweighs the motion.
 class BoxMotion(ObjectFeatures):
     """Speeds are in box heights a frame, which takes out the distance from the camera."""
 
-    follows_tracks = True
-
     def __init__(
         self,
         parts: Parts,
