@@ -186,7 +186,7 @@ def _without_header(path: Path, text: str, needed: list[str]) -> Sheet:
     line, first = next(((number, each) for number, each in lines if not _is_title(each)), (1, text.strip()))
     separator = next((each for each in ";\t|," if each in first), " ")
     width = len(first.rstrip(SEPARATORS).split(separator.strip() or None))
-    if width < len(needed) or not re.search("[0-9]", first):
+    if width < len(needed) or not re.search(r"\b[0-9]", first):
         raise UserError(f"{path}, line {line}: '{first:.60}' is no row of {','.join(needed)}.")
     header = [*needed, *(f"column {number + 1}" for number in range(len(needed), width))]
     table = Sheet(path, separator, [], {column: [] for column in header}, {column: column for column in needed})

@@ -24,7 +24,7 @@ class Mulde(Density):
     """MULDE: a network's log-densities at many levels of noise, under a mixture of Gaussians."""
 
     profiles = {
-        "cpu": {"width": 256, "steps": 1500, "batch": 256, "lr": 5e-4},
+        "cpu": {"width": 256, "steps": 1000, "batch": 256, "lr": 5e-4},
         "smoke": {"width": 16, "steps": 30, "batch": 64, "lr": 1e-2},
     }
     scaling: Tensor  # (2, d): each number's mean and spread.
@@ -42,7 +42,7 @@ class Mulde(Density):
         lr: PositiveFloat = 4e-5,
         anchor: NonNegativeFloat = 0.1,
         levels: Annotated[int, Field(ge=1, le=256)] = 16,
-        components: Annotated[int, Field(ge=1, le=256)] = 5,
+        components: Annotated[int, Field(ge=1, le=256)] = 1,
         **settings: Any,
     ) -> None:
         """`anchor` weighs the squared output on clean rows, which brings the levels' densities to one offset."""
