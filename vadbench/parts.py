@@ -6,6 +6,7 @@ from vadbench.benchmarks.evaluation.evaluator import (
     ScoredClip as ScoredClip,
 )
 from vadbench.data.datasets.reader import Archive as Archive, DatasetReader as DatasetReader
+from vadbench.data.regions import Regions as Regions
 from vadbench.registry.capabilities import RatioMethod as RatioMethod
 from vadbench.registry.method import (
     Batch as Batch,

@@ -7,6 +7,7 @@ from vadbench.registry.schema import About, Native, Protocol
 
 RECORD_FILE = "record.json"
 SCORES_FILE = "scores.csv"
+REGIONS_FILE = "regions.csv.gz"
 PICTURES_FOLDER = "pictures"
 
 
@@ -30,6 +31,18 @@ class PixelMetrics(Stored):
     clips: int
 
 
+class RegionMetrics(Stored):
+    """RBDC and TBDC, and the true regions that they were measured on."""
+
+    rbdc: float
+    tbdc: float
+    derived: bool  # From pixel masks, for lack of region files.
+    clips: int
+    regions: int
+    tracks: int
+    truth_hash: str
+
+
 class Picture(Stored):
     """Panels of one frame. `sample` frames depend on the labels alone, so all methods show the same ones."""
 
@@ -38,6 +51,11 @@ class Picture(Stored):
     frame: int
     # Panel name (frame, input, output, error, motion, output_motion, ...) to a file name in the pictures folder.
     panels: dict[str, str]
+
+
+def region_summary(regions: RegionMetrics | None) -> dict[str, object]:
+    """What a line of JSON says of them."""
+    return {"rbdc": regions.rbdc, "tbdc": regions.tbdc, "regions": regions.model_dump()} if regions else {}
 
 
 class Record(Stored):
@@ -67,6 +85,7 @@ class Record(Stored):
     native: Native
     metrics: dict[Protocol, Metrics]
     pixel: PixelMetrics | None = None
+    regions: RegionMetrics | None = None
     other_metrics: dict[str, float] = {}  # From the evaluators of plugins.
     evaluators_hash: str = ""  # Of those evaluators' code.
     clips: list[ClipLabels]
@@ -76,8 +95,10 @@ class Record(Stored):
     train_clips_hash: str = ""
     pixels_hash: str = ""  # Of the test files' contents, and of the track files that the method was given.
     masks_hash: str = ""  # Of their contents; in format 1, of their files' names, sizes and dates.
+    region_files_hash: str = ""  # Of the true regions in the dataset's own files.
     weights_hash: str = ""
     scores_hash: str = ""
+    regions_hash: str = ""  # Of the saved file of scored boxes, if there is one.
     repaired_frames: list[str] = []
     retimed_clips: list[str] = []  # Test clips with pauses, or with another rate than the training footage.
     pictures: list[Picture] = []

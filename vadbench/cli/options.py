@@ -10,6 +10,7 @@ from vadbench.errors import UserError
 
 Method = Annotated[str, typer.Option("--method", help="A recipe's name (see `vadbench list recipe`) or a YAML file.")]
 Dataset = Annotated[str, typer.Option("--dataset", help="ped1, ped2, avenue, sht, synthetic, or your own folder.")]
+Masks = Annotated[Path | None, typer.Option(help="Pixel masks, if they lie apart from the dataset.")]
 DataRoot = Annotated[
     Path | None, typer.Option("--data-root", help="Where the datasets are. Default: VADBENCH_DATA, else ./data.")
 ]

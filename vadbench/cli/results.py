@@ -6,7 +6,14 @@ from vadbench.cli import options
 from vadbench.data.names import listed
 
 if TYPE_CHECKING:
+    from vadbench.benchmarks.records import RegionMetrics
     from vadbench.benchmarks.runs.runner import RunResult
+
+
+def describe_regions(regions: "RegionMetrics", clips: int) -> str:
+    some = f", on {regions.clips} of {clips} clips" if regions.clips < clips else ""
+    truth = f"{regions.regions:,} regions in {regions.tracks} tracks{', derived from masks' * regions.derived}{some}"
+    return f"RBDC {100 * regions.rbdc:.2f}  TBDC {100 * regions.tbdc:.2f}  ({truth})"
 
 
 def print_result(result: "RunResult", as_json: bool) -> None:
@@ -22,6 +29,8 @@ def print_result(result: "RunResult", as_json: bool) -> None:
         )
         headline = "  (headline)" if protocol == record.headline else ""
         print(f"  {protocol:<9} AUC {100 * metrics.auc:5.1f}{interval}{headline}")
+    if record.regions:
+        print(f"  {'regions':<9} {describe_regions(record.regions, len(record.clips))}")
     for name, value in record.other_metrics.items():
         print(f"  {name:<9} {value:.6g}")
     notes = {

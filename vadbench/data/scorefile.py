@@ -21,9 +21,9 @@ def write_scores(path: Path, scores: ClipScores) -> None:
     """Write the file whole or not at all, compressed if its name ends in .gz."""
     columns = list(dict.fromkeys([SCORE, *next(iter(scores.values()), ())]))
     text = io.StringIO()
-    text.write(",".join(map(_cell, ["clip", "frame", *columns])) + "\n")
+    text.write(",".join(map(quoted_cell, ["clip", "frame", *columns])) + "\n")
     for clip, values in scores.items():
-        name = _cell(clip)
+        name = quoted_cell(clip)
         rows = zip(*(_digits(values[column]) for column in columns), strict=True)
         text.writelines(f"{name},{frame},{','.join(row)}\n" for frame, row in enumerate(rows))
     data = text.getvalue().encode()
@@ -61,7 +61,7 @@ def require_finite(clip: str, values: np.ndarray, where: str, first_frame: int =
         )
 
 
-def _cell(text: str) -> str:
+def quoted_cell(text: str) -> str:
     cell = as_text_cell(text)
     # Spreadsheets in many countries split on semicolons, after which a formula could start.
     needs_quotes = any(character in cell for character in ',;"\t\r\n')

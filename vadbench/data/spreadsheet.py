@@ -44,15 +44,19 @@ def words_of(text: str) -> str:
     return re.sub(r"[\W_]+", " ", apart.casefold()).strip()
 
 
-def read_bytes(path: Path) -> bytes:
-    """The contents of a table, unpacked if its name ends in .gz."""
+def read_start(path: Path, count: int) -> bytes:
+    """The first bytes of a table, unpacked if its name ends in .gz."""
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            data = file.read(MAX_TABLE_BYTES + 1)
+            return file.read(count)
     except (EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise UserError(f"{path} is damaged: {error}.") from None
-    if len(data) > MAX_TABLE_BYTES:
-        raise UserError(f"{path} is larger than {MAX_TABLE_BYTES >> 20} MB, the limit for a table.")
+
+
+def read_bytes(path: Path, limit: int | None = None) -> bytes:
+    limit = limit or MAX_TABLE_BYTES
+    if len(data := read_start(path, limit + 1)) > limit:
+        raise UserError(f"{path} is larger than {limit >> 20} MB, the limit for a table.")
     return data
 
 

@@ -113,7 +113,7 @@ def compare(
     """Compare the results under `runs`, or with none given, those under ./runs and those that ship with vadbench.
 
     Given runs meet only the shipped controls; `shipped=True` adds all shipped results, and `False` leaves out all.
-    `table` is 2, 3, 4, losses, cues, sweeps or pixel; `protocol` is native, standard or online. Default: all.
+    `table` is 2, 3, 4, losses, cues, sweeps, pixel or regions; `protocol` is native, standard or online. Default: all.
     """
     name = None if table is None else str(table).lower()
     if name is not None and name not in BUILDERS:

@@ -33,6 +33,7 @@ def write_run_report(run_dir: Path) -> Path:
     entries = gather(named_results([run_dir], unread))
     named = NamedTables(entries, Controls(entries, spare=gather(shipped_results())), PROTOCOLS)
     tables = [*named.with_controls("run", entries).tables("This run"), _other_metrics(entries), *named.pixel()]
+    tables += named.regions()
     figures = [*(figure for entry in entries for figure in _figures(entry, unread)), *_training_chart(run_dir)]
     record = entries[0].record
     facts = {

@@ -9,15 +9,19 @@ import numpy as np
 
 from vadbench import __version__
 from vadbench.benchmarks.evaluation.alignment import align, flat_sizes, own_lengths
+from vadbench.benchmarks.evaluation.boxes import ExternalBoxes, align_boxes, clips_for, frame_scores
 from vadbench.benchmarks.evaluation.evaluator import EvalContext
 from vadbench.benchmarks.evaluation.external import ExternalScores, ScoreSource, read_external
 from vadbench.benchmarks.evaluation.suite import EvaluatorSuite
-from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Metrics, Record
+from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Metrics, Record, RegionMetrics
 from vadbench.data.datasets.dataset import read_all_labels, read_labels
 from vadbench.data.datasets.locate import locate_labels
+from vadbench.data.datasets.masks import masks_of
 from vadbench.data.datasets.reader import DatasetReader
+from vadbench.data.datasets.true_regions import TrueRegions, find_true_regions
 from vadbench.data.labels import Labels
 from vadbench.data.names import clip_key
+from vadbench.data.regions import Regions
 from vadbench.data.scorefile import SCORE, ClipScores, write_scores
 from vadbench.data.stored import Stored, write_stored
 from vadbench.data.video.clips import clip_names, open_clips
@@ -50,7 +54,16 @@ class Evaluation(Metrics):
     label_source: str
     post_processing: PostProcessing
     other_metrics: dict[str, float]
+    regions: RegionMetrics | None = None
     result_dir: Path | None = None
+
+    @property
+    def rbdc(self) -> float | None:
+        return self.regions.rbdc if self.regions else None
+
+    @property
+    def tbdc(self) -> float | None:
+        return self.regions.tbdc if self.regions else None
 
 
 def evaluate(
@@ -63,6 +76,7 @@ def evaluate(
     smooth: float = 0.0,
     skip_first: int = 0,
     skip_last: int = 0,
+    masks: str | Path | None = None,
     plugins: Sequence[str | Path] = (),
     name: str | None = None,
     out: str | Path = "runs",
@@ -70,7 +84,8 @@ def evaluate(
     """Measure a score file or folder, a dict of arrays by clip, or one array over all clips.
 
     The defaults are `standard`. With a `name`, a result folder is written under `out`, and `compare` shows it
-    with these options as `native`. `plugins` are files that register evaluators.
+    with these options as `native`. `plugins` are files that register evaluators. A file of scored boxes also
+    gives RBDC and TBDC, for which `masks` may name pixel masks that lie apart from the dataset.
     """
     if higher not in SIGNS:
         raise unknown("value of `higher`:", higher, SIGNS)
@@ -83,12 +98,20 @@ def evaluate(
     load_plugins(plugins)
     evaluators = EvaluatorSuite()
     reader = locate_labels(dataset, data_root)
-    labels, values = _match(read_external(scores), reader, steps)
+    external, sign = read_external(scores), SIGNS[higher]
+    if isinstance(external, ExternalBoxes):
+        labels, boxes, truth = _match_boxes(external, reader, steps, sign, Path(masks) if masks else None)
+        values = frame_scores(boxes, labels)
+    else:
+        (labels, values), boxes, truth = _match(external, reader, steps), {}, None
+        values = {clip: sign * each for clip, each in values.items()}
     labels.require_both_classes()
-    raw = {clip: {SCORE: SIGNS[higher] * values[clip]} for clip in labels.frames}
+    raw = {clip: {SCORE: values[clip]} for clip in labels.frames}
     protocols: Sequence[Protocol] = ["native"] if name is None else _protocols_for(values)
     # A tool that cannot score the last frames needs that many to come.
-    evaluators.reset(EvalContext(labels, {}, steps, lookahead=steps.skip_last, protocols=protocols))
+    evaluators.reset(EvalContext(labels, {}, steps, lookahead=steps.skip_last, protocols=protocols, regions=truth))
+    for clip, regions in boxes.items():
+        evaluators.process_regions(clip, regions)
     measured = evaluators.evaluate(raw)
     measured["partial"] = reader.is_partial("testing", list(map(len, labels.frames.values())))
     metrics = measured["metrics"]["native"]
@@ -101,6 +124,7 @@ def evaluate(
         clips=len(labels.frames),
         partial=measured["partial"],
         other_metrics=measured["other_metrics"],
+        regions=measured["regions"],
         label_source=labels.source,
         post_processing=PostProcessing(higher=higher, **steps.model_dump(include=set(asked))),
         result_dir=None if name is None else _write_result(name, Path(out), reader, raw, measured),
@@ -126,6 +150,17 @@ def _match(external: ExternalScores, reader: DatasetReader, steps: Native) -> tu
     return Labels({clip: labels.frames[clip] for clip in values}, labels.source), values
 
 
+def _match_boxes(
+    external: ExternalBoxes, reader: DatasetReader, steps: Native, sign: float, masks: Path | None
+) -> tuple[Labels, dict[str, Regions], TrueRegions | None]:
+    clips, labels = clips_for(external, reader)
+    boxes = align_boxes(external, labels, sign)
+    truth = find_true_regions(reader, clips, labels, masks_of(reader, clips, masks))
+    if truth is None:
+        log.warning("%s has no regions/CLIP.txt and no pixel masks, so there is no RBDC or TBDC.", reader.folder)
+    return labels, boxes, truth and truth.without(steps.skip_first, steps.skip_last)
+
+
 def _protocols_for(scores: dict[str, np.ndarray]) -> Sequence[Protocol]:
     """Scores that run from 0 to 1 in each clip were scaled by clip, which a live camera cannot do."""
     sizes = map(np.abs, scores.values())
@@ -135,6 +170,8 @@ def _protocols_for(scores: dict[str, np.ndarray]) -> Sequence[Protocol]:
 
 def _write_result(name: str, out: Path, reader: DatasetReader, scores: ClipScores, measured: dict[str, Any]) -> Path:
     contents = hashlib.sha256(np.concatenate([columns[SCORE] for columns in scores.values()]).data).hexdigest()
+    if regions := measured["regions"]:  # Other boxes can give the same scores to the frames.
+        contents = digest(contents, regions)
     record = Record(
         **measured,
         method=name,

@@ -8,6 +8,7 @@ import numpy as np
 
 from vadbench.benchmarks.evaluation.protocols import apply_protocol
 from vadbench.data.datasets.masks import MaskSource
+from vadbench.data.datasets.true_regions import TrueRegions
 from vadbench.data.labels import Labels
 from vadbench.data.regions import Regions
 from vadbench.registry.schema import PROTOCOLS, Native, Protocol
@@ -23,6 +24,7 @@ class EvalContext:
     lookahead: int = 0
     adaptation_frames: int = 0
     protocols: Sequence[Protocol] = PROTOCOLS  # Those that the result reports.
+    regions: TrueRegions | None = None
 
 
 @dataclass(frozen=True)

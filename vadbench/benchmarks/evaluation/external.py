@@ -9,10 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from vadbench.benchmarks.evaluation.boxes import ExternalBoxes
 from vadbench.data import columns
 from vadbench.data.arrays import read_npy, read_npz
 from vadbench.data.names import is_hidden
 from vadbench.data.problems import each_of
+from vadbench.data.region_files import BOX_HEADINGS, boxes_in, read_plain_boxes
 from vadbench.data.spreadsheet import CLIP_HEADINGS, Sheet, read_table, read_text, words_of
 from vadbench.data.stored import MAX_FRAME_NUMBER
 from vadbench.errors import UserError
@@ -54,7 +56,7 @@ class ExternalScores:
         return sum(map(len, self.values.values()))
 
 
-def read_external(source: ScoreSource) -> ExternalScores:
+def read_external(source: ScoreSource) -> ExternalScores | ExternalBoxes:
     if isinstance(source, Mapping):
         return _from_arrays("The scores", source)
     if not isinstance(source, str | Path):
@@ -118,8 +120,13 @@ def _is_score_heading(number: int, line: str) -> bool:
     return number == 1 and words_of(line) in HEADINGS["score"]
 
 
-def _from_table(path: Path) -> ExternalScores:
-    table = read_table(path, HEADINGS, f"{columns.CLASS_HEADING}|{columns.SPLIT_HEADING}|{columns.SWITCH_HEADING}")
+def _from_table(path: Path) -> ExternalScores | ExternalBoxes:
+    if boxes := read_plain_boxes(path):
+        return ExternalBoxes(str(path), boxes)
+    others = columns.CLASS_HEADING, columns.SPLIT_HEADING, columns.SWITCH_HEADING, BOX_HEADINGS
+    table = read_table(path, HEADINGS, "|".join(others))
+    if boxes := boxes_in(table):
+        return ExternalBoxes(str(path), boxes)
     clip, frame, score = table.titles.values()
     typed: dict[str, list[int]] = {}
     for row, (cell, is_test) in enumerate(zip(table.columns[clip], columns.is_test_row(table), strict=True)):

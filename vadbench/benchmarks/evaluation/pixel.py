@@ -40,7 +40,7 @@ class PixelEvaluator(Evaluator):
     def process_maps(self, clip: str, frames: Sequence[int], maps: np.ndarray) -> None:
         if clip not in self.context.masks:
             return
-        for frame, cells in zip(frames, map(_on_grid, maps), strict=True):
+        for frame, cells in zip(frames, map(on_grid, maps), strict=True):
             values = np.maximum(cells, 0, dtype=np.float32).ravel()
             mask = self._open(self.context.masks[clip])(frame)
             area = mask.size / values.size  # Each cell stands for the pixels that it covers.
@@ -66,7 +66,7 @@ class PixelEvaluator(Evaluator):
         return {**aucs, "clips": len(set(clips))}
 
 
-def _on_grid(error_map: np.ndarray) -> np.ndarray:
+def on_grid(error_map: np.ndarray) -> np.ndarray:
     rows, columns = map(_averaging_matrix, error_map.shape)
     return (columns @ (rows @ error_map).T).T
 

@@ -19,7 +19,7 @@ from vadbench.registry.catalog import every_class
 from vadbench.registry.plugins import require_current, source_hash
 
 # Where the record keeps the metrics of each built-in evaluator. The others share `other_metrics`.
-RECORD_KEYS = {"frame": "metrics", "pixel": "pixel"}
+RECORD_KEYS = {"frame": "metrics", "pixel": "pixel", "region": "regions"}
 
 
 class EvaluatorSuite:

@@ -1,13 +1,13 @@
 """A run folder: a model folder with test results inside.
 
-tests/NAME/             record.json (written last), scores.csv, pictures/
+tests/NAME/             record.json (written last), scores.csv, regions.csv.gz, pictures/
 checkpoint.safetensors  while training is unfinished
 started.json            likewise: what the run began with
 """
 
 from pathlib import Path
 
-from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Record
+from vadbench.benchmarks.records import RECORD_FILE, REGIONS_FILE, SCORES_FILE, Record
 from vadbench.data.stored import read_if_whole
 from vadbench.engine.model_folder import ModelFolder, Origin
 from vadbench.files import file_hash
@@ -26,9 +26,10 @@ class RunFolder(ModelFolder):
         return read_if_whole(Record, self.result_folder(name) / RECORD_FILE)
 
     def whole_result(self, name: str) -> Record | None:
-        """The record, if the scores and the model are those that it was made with."""
+        """The record, if the scores, the regions and the model are those that it was made with."""
         record = self.record(name)
-        if record is None or record.scores_hash != file_hash(self.result_folder(name) / SCORES_FILE):
+        saved = [file_hash(self.result_folder(name) / file) for file in (SCORES_FILE, REGIONS_FILE)]
+        if record is None or [record.scores_hash, record.regions_hash] != saved:
             return None
         info = self.whole_model()
         return record if info and info.weights_hash == record.weights_hash else None

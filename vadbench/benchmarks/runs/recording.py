@@ -7,13 +7,15 @@ import cv2
 
 from vadbench import __version__
 from vadbench.benchmarks.evaluation.evaluator import EvalContext
-from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, SCORES_FILE, Record
+from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, REGIONS_FILE, SCORES_FILE, Record
 from vadbench.benchmarks.runs.experiment import Experiment
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.objects import origin_of_objects
 from vadbench.benchmarks.runs.pictures import choose_frames, save_pictures
 from vadbench.benchmarks.runs.scoring import score_clips
 from vadbench.benchmarks.runs.testset import TestSet
+from vadbench.data.region_files import RegionWriter
+from vadbench.data.regions import Regions
 from vadbench.data.scorefile import SCORE, write_scores
 from vadbench.data.stored import write_stored
 from vadbench.engine.devices import describe
@@ -39,15 +41,24 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
     mix = recipe.native.mix or (method.cue_weights if recipe.native.per_cue else {})
     native = recipe.native.model_copy(update={"mix": mix})
     lookahead = method.lookahead * max(round(shot.whole.length / shot.length) for shot in shots)
-    evaluators.reset(EvalContext(dataset.labels, test_set.masks, native, lookahead, test_set.adaptation_frames))
+    steps = native, lookahead, test_set.adaptation_frames
+    evaluators.reset(EvalContext(dataset.labels, test_set.masks, *steps, regions=test_set.regions))
     # The maps of a few-shot run would include the frames that it adapted to.
     on_maps = evaluators.process_maps if evaluators.needs_maps and not adapter else None
-    scores = score_clips(engine, shots, adapter=adapter, on_maps=on_maps, on_regions=evaluators.process_regions)
+    flagged = RegionWriter()
+
+    def on_regions(clip: str, regions: Regions) -> None:
+        evaluators.process_regions(clip, regions)
+        flagged.add(clip, regions)
+
+    cut = test_set.regions.clips if test_set.regions and not adapter else ()
+    scores = score_clips(engine, shots, adapter=adapter, on_maps=on_maps, on_regions=on_regions, cut_maps_of=cut)
     stopwatch.add_lap(seconds, "score")
 
     measured = evaluators.evaluate(scores)  # Before any file is replaced, since an evaluator may fail.
     place, shown = folder.result_folder(test_set.folder_name), []
     write_scores(place / SCORES_FILE, scores)
+    flagged.save(place / REGIONS_FILE)
     if not adapter and method.reads == "frames":  # Each clip had its own adapted weights, which are gone.
         raw = {clip: columns[SCORE] for clip, columns in scores.items()}
         shown = choose_frames(raw, dataset.labels.frames, engine.first_scored, method.lookahead)
@@ -72,8 +83,10 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
         train_clips_hash=experiment.source.train_clips_hash,
         pixels_hash=test_set.pixels_hash,
         masks_hash=test_set.masks_hash,
+        region_files_hash=test_set.region_files_hash,
         weights_hash=info.weights_hash,
         scores_hash=file_hash(place / SCORES_FILE),
+        regions_hash=file_hash(place / REGIONS_FILE),
         repaired_frames=info.repaired_frames + [frame for clip in dataset.test for frame in clip.repaired],
         retimed_clips=[shot.whole.name for shot in shots if shot.is_retimed],
         pictures=save_pictures(engine, {shot.whole.name: shot for shot in shots}, shown, place / PICTURES_FOLDER),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Record
+from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Record, region_summary
 from vadbench.benchmarks.runs.experiment import Experiment
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.placement import folder_for, locked_folder
@@ -39,6 +39,7 @@ class RunResult:
         shown |= {"adaptation_frames", "parameters", "repaired_frames", "seconds", "code_hash", "continued_from"}
         shown |= {"retimed_clips", "other_metrics"}
         values = self.record.model_dump(mode="json", include=shown)
+        values |= region_summary(self.record.regions)
         places = {"run_dir": str(self.run_dir), "scores": str(self.scores)}
         return {**values, **places, "frames": self.record.frames, "auc": self.auc, "reused": self.reused}
 
@@ -56,7 +57,9 @@ def run_experiment(experiment: Experiment) -> Iterator[RunResult]:
                 log.info("Reusing the finished run in %s", folder.path)
             else:
                 if (place / RECORD_FILE).exists():
-                    log.info("%s is not whole, or its masks or evaluators changed; scoring again.", folder.path)
+                    log.info(
+                        "%s is not whole, or its masks, regions or evaluators changed; scoring again.", folder.path
+                    )
                 # Before training, so that a test clip which does not decode costs no more than this.
                 frames = [decoded(clip, experiment.recipe.frames) for clip in test_set.paced_clips]
                 cache.fill(frames if test_set.decodes else [], "Decoding test frames")
@@ -73,7 +76,12 @@ def is_finished(experiment: Experiment) -> bool:
 
 
 def _current_record(experiment: Experiment, test_set: TestSet, folder: RunFolder) -> Record | None:
-    """None also if masks or evaluators have changed: error maps are not stored, so measuring takes scoring again."""
+    """None also if masks, true regions or evaluators have changed: maps are not stored, so it is scored again."""
     record = folder.whole_result(test_set.folder_name)
-    same_masks = record and test_set.masks_hash in ("", record.masks_hash)
-    return record if record and same_masks and record.evaluators_hash == experiment.evaluators.hash else None
+    if not record or record.region_files_hash != test_set.region_files_hash:
+        return None
+    return (
+        record
+        if test_set.masks_hash in ("", record.masks_hash) and record.evaluators_hash == experiment.evaluators.hash
+        else None
+    )

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from vadbench.benchmarks.records import Record
 from vadbench.benchmarks.runs.objects import supply_objects
 from vadbench.benchmarks.runs.request import Request
 from vadbench.data.datasets.dataset import Dataset
 from vadbench.data.datasets.masks import MaskSource, find_masks
+from vadbench.data.datasets.true_regions import TrueRegions, find_true_regions
 from vadbench.data.memo import remembered
-from vadbench.data.video.numbering import frame_files
 from vadbench.data.video.pacing import Shot, normal_rate
 from vadbench.engine.objects import needs_pixels
 from vadbench.engine.streams import pacing_of
@@ -30,6 +29,7 @@ class TestSet:
     folder_name: str
     pixels_hash: str
     masks: dict[str, MaskSource]
+    regions: TrueRegions | None
     paced_clips: list[Shot]  # What the method is given of each test clip.
     decodes: bool  # Whether that includes pixels.
     adaptation_frames: int
@@ -38,7 +38,11 @@ class TestSet:
     @cached_property
     def masks_hash(self) -> str:
         masks = [self.masks.get(clip.name) for clip in self.dataset.test]
-        return digest(in_parallel(lambda each: each and _contents_hash(each.path), masks)) if self.masks else ""
+        return digest(in_parallel(lambda each: each and _contents_hash(each), masks)) if self.masks else ""
+
+    @property
+    def region_files_hash(self) -> str:
+        return self.regions.hash if self.regions and not self.regions.derived else ""
 
     def matches(self, record: Record) -> bool:
         labels = self.dataset.labels
@@ -61,12 +65,15 @@ def prepare_test_set(
         pacing = pacing_of(method, None)
     shots = [Shot(clip, pacing.plan(clip)) for clip in dataset.test]
     _require_scorable(dataset, shots, recipe, method, adapted)
+    sees = method.reads != "nothing"
+    masks = find_masks(dataset, request.masks) if sees else {}
     return TestSet(
         dataset=dataset,
         test_on=test_on,
         folder_name=slug(dataset.name) + (f"-{request.shots}shot" if request.shots else ""),
         pixels_hash=digest([clip.contents_hash for clip in dataset.test]),
-        masks=find_masks(dataset, request.masks) if method.reads != "nothing" else {},
+        masks=masks,
+        regions=find_true_regions(dataset.reader, dataset.test, dataset.labels, masks) if sees else None,
         paced_clips=shots,
         decodes=any(needs_pixels(method, clip) for clip in dataset.test),
         adaptation_frames=max(int(shot.plan.frames[adapted - 1]) + 1 for shot in shots) if adapted else 0,
@@ -74,8 +81,8 @@ def prepare_test_set(
     )
 
 
-def _contents_hash(masks: Path) -> str:
-    files = [masks / name for name in frame_files(masks)] if masks.is_dir() else [masks]
+def _contents_hash(masks: MaskSource) -> str:
+    files = masks.files()
     return remembered("mask-files", files, lambda: digest([file_hash(file) for file in files]))
 
 

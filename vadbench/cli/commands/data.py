@@ -66,5 +66,7 @@ def _describe(summary: "DatasetSummary") -> str:
     if summary.normal_clips:
         lines.append(f"normal    throughout: {', '.join(summary.normal_clips)}")
     lines.append(f"masks     for {summary.clips_with_masks} test clips")
+    if summary.true_regions:
+        lines.append(f"regions   {summary.true_regions:,} in {summary.true_tracks} tracks")
     verdict = "Frames were lost, but labels stay on their frames." if summary.lost_frames else "No problems found."
     return "\n".join([*lines, *summary.notes, *([] if summary.problems else [verdict])])

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from vadbench.cli import options
+from vadbench.cli.results import describe_regions
 
 if TYPE_CHECKING:
     from vadbench.benchmarks.evaluation.evaluate import Evaluation
 
 
 def eval_command(
-    scores: Annotated[Path, typer.Argument(help="CSV with clip,frame,score; .npz or folder by clip; or one .npy.")],
+    scores: Annotated[Path, typer.Argument(help="CSV with clip,frame,score and any x1,y1,x2,y2; .npz; .npy; folder.")],
     dataset: options.Dataset,
     higher: Annotated[str, typer.Option(help="What a higher score means: anomalous, or normal (PSNR).")] = "anomalous",
     normalize: Annotated[str, typer.Option(help="clip (min-max within each clip) or none.")] = "clip",
@@ -22,17 +23,19 @@ def eval_command(
     name: Annotated[str | None, typer.Option(help="Also save a result under this name, for `compare`.")] = None,
     out: Annotated[Path, typer.Option(help="Where a named result goes.")] = Path("runs"),
     data_root: options.DataRoot = None,
+    masks: options.Masks = None,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
     """Measure any tool's scores against a dataset's labels. The defaults are the `standard` protocol."""
     from vadbench.benchmarks.evaluation.evaluate import evaluate
+    from vadbench.benchmarks.records import region_summary
 
     steps: dict[str, Any] = {"higher": higher, "normalize": normalize, "smooth": smooth}
-    steps |= {"skip_first": skip_first, "skip_last": skip_last}
+    steps |= {"skip_first": skip_first, "skip_last": skip_last, "masks": masks}
     result = evaluate(scores, dataset, data_root=data_root, plugins=plugins or [], name=name, out=out, **steps)
     if as_json:
-        options.print_json(result.model_dump())
+        options.print_json(result.model_dump(exclude={"regions"}) | region_summary(result.regions))
     else:
         print(_describe(result))
 
@@ -57,6 +60,7 @@ def _describe(result: "Evaluation") -> str:
         f"Mean per-clip AUC  {macro}  ({result.macro_clips} clips{left_out})",
         f"Average precision  {100 * result.ap:.2f}",
         f"Equal error rate   {100 * result.eer:.2f}",
+        *([f"Regions            {describe_regions(result.regions, result.clips)}"] if result.regions else []),
         *(f"{name:<17}  {value:.6g}" for name, value in result.other_metrics.items()),
     ]
     return "\n".join([*lines, f"Saved in {result.result_dir}"] if result.result_dir else lines)

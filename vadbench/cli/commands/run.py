@@ -18,7 +18,7 @@ def run(
     precision: options.Precision = None,
     device: options.Device = None,
     data_root: options.DataRoot = None,
-    masks: Annotated[Path | None, typer.Option(help="Pixel masks, if they lie apart from the dataset.")] = None,
+    masks: options.Masks = None,
     plugins: options.Plugins = None,
     out: options.Out = Path("runs"),
     repeat: options.Repeat = False,

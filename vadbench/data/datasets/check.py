@@ -4,14 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
+
 from vadbench.data.datasets.dataset import read_all_labels, read_labels
 from vadbench.data.datasets.layout import SPLIT_FOLDERS, Split
 from vadbench.data.datasets.locate import best_copy
 from vadbench.data.datasets.masks import masks_of
 from vadbench.data.datasets.reader import DatasetReader
+from vadbench.data.datasets.true_regions import find_true_regions
+from vadbench.data.labels import Labels
 from vadbench.data.names import listed
 from vadbench.data.problems import noting
-from vadbench.data.video.clips import Clip, clip_names, copies_in, open_clip
+from vadbench.data.video.clips import AbsentClip, Clip, clip_names, copies_in, open_clip
 from vadbench.data.video.search import MOST_NAMED
 from vadbench.errors import UserError
 from vadbench.progress import progress
@@ -41,6 +45,8 @@ class DatasetSummary:
     abnormal_frames: int = 0
     normal_clips: list[str] = field(default_factory=list)
     clips_with_masks: int = 0
+    true_regions: int = 0  # In region files.
+    true_tracks: int = 0
     lost_frames: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -118,4 +124,18 @@ def _check_labels(reader: DatasetReader, clips: list[Clip], summary: DatasetSumm
         summary.labelled_frames = sum(map(len, labels.frames.values()))
         summary.abnormal_frames = sum(int(flags.sum()) for flags in labels.frames.values())
         summary.normal_clips = [name for name, flags in labels.frames.items() if not flags.any()]
+        _check_regions(reader, clips, labels, summary)
         labels.require_both_classes()
+
+
+def _check_regions(reader: DatasetReader, clips: list[Clip], labels: Labels, summary: DatasetSummary) -> None:
+    clips = clips or [AbsentClip(name, len(flags)) for name, flags in labels.frames.items()]
+    with noting(summary.problems):
+        if not (truth := find_true_regions(reader, clips, labels, {})):
+            return
+        summary.true_regions, summary.true_tracks = truth.regions, truth.tracks
+        if lacking := [name for name in labels.frames if name not in truth.clips]:
+            summary.notes.append(f"No region file, so left out of RBDC and TBDC: {listed(lacking)}.")
+        boxed = {name: np.isin(truth.frames[name], each.frames) for name, each in truth.clips.items()}
+        if differing := sum(int((flags != labels.frames[name]).sum()) for name, flags in boxed.items()):
+            summary.notes.append(f"The regions and the labels differ on {differing:,} frames. Both count from 0.")

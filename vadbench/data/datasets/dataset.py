@@ -68,13 +68,13 @@ def open_for_objects(name_or_dir: str | Path, data_root: Path | None, *, train: 
     reader = locate(name_or_dir, data_root, [content for content in wanted if wanted[content]])
     filmed = _open(reader, train and reader.holds("training"), test and reader.holds("testing"))
     training = clips_from_tracks(reader, "training") if train and not filmed.train else filmed.train
-    clips, labels = _labelled_tracks(reader) if test and not filmed.test else (filmed.test, filmed.labels)
+    clips, labels = labelled_tracks(reader) if test and not filmed.test else (filmed.test, filmed.labels)
     if train and not training:
         raise UserError(f"The training tracks in {reader.folder} hold no box.")
     return _dataset(reader, training, clips, labels)
 
 
-def _labelled_tracks(reader: DatasetReader) -> tuple[list[Clip], Labels]:
+def labelled_tracks(reader: DatasetReader) -> tuple[list[Clip], Labels]:
     if (labels := read_all_labels(reader)) is None:
         # Ranges give no lengths, so a clip ends with its last box or its last abnormal frame.
         ends = dict.fromkeys(reader.track_paths("testing"), 1)

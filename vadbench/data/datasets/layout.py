@@ -19,6 +19,7 @@ SPLIT_FOLDERS: dict[Split, tuple[str, ...]] = {
 # Each may hold all clips. anomalib leaves the last beside ShanghaiTech's videos.
 CLIP_LEVELS = ("frames", "videos", "converted_videos")
 TRACKS_FOLDER, TRACK_SUFFIXES = "tracks", (".txt", ".csv", ".json")
+REGIONS_FOLDER, REGION_SUFFIXES = "regions", (".txt", ".csv")
 SEARCH_DEPTH = 3
 MAX_FOLDERS_A_LEVEL = 2_000
 
@@ -68,15 +69,25 @@ def mask_files(place: Path) -> dict[str, Path]:
 
 def track_files(folder: Path, split: Split) -> dict[str, Path]:
     """Each tracks/SPLIT/CLIP.txt, .csv or .json, by clip."""
-    found: dict[str, Path] = {}
     top = descend(folder, TRACKS_FOLDER)
-    for place in split_folders(top, split) if top else []:
+    return _files_by_clip(split_folders(top, split) if top else [], TRACK_SUFFIXES, "tracks")
+
+
+def region_files(folder: Path) -> dict[str, Path]:
+    """Each regions/CLIP.txt or .csv, by clip."""
+    top = descend(folder, REGIONS_FOLDER)
+    return _files_by_clip([top] if top else [], REGION_SUFFIXES, "regions")
+
+
+def _files_by_clip(places: list[Path], suffixes: tuple[str, ...], content: str) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    for place in places:
         for path in sorted(place.rglob("*"), key=lambda path: natural_order(str(path))):
             relative = path.relative_to(place)
-            if path.suffix.lower() in TRACK_SUFFIXES and path.is_file() and not any(map(is_hidden, relative.parts)):
+            if path.suffix.lower() in suffixes and path.is_file() and not any(map(is_hidden, relative.parts)):
                 name = re.sub(_TRACK_FILE_ENDING, "", relative.with_suffix("").as_posix())
                 if (other := found.setdefault(name, path)) != path:
-                    raise UserError(f"{other} and {path} both hold the tracks of clip '{name}'. Remove one of them.")
+                    raise UserError(f"{other} and {path} both hold the {content} of clip '{name}'. Remove one of them.")
     return found
 
 

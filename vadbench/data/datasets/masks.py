@@ -26,11 +26,14 @@ class MaskSource:
     path: Path
     length: int
 
+    def files(self) -> list[Path]:
+        return [self.path / name for name in frame_files(self.path)] if self.path.is_dir() else [self.path]
+
     def open(self) -> MaskReader:
         """A function from a frame's number to its mask (H, W), which is not zero on abnormal pixels."""
         reader: MaskReader
         if self.path.is_dir():
-            files = [self.path / name for name in frame_files(self.path)]
+            files = self.files()
             count, reader = len(files), partial(_read_mask_image, files)
         elif self.path.suffix.lower() == ".npy":
             masks = read_npy(self.path)

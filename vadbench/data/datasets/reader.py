@@ -16,6 +16,7 @@ from vadbench.data.datasets.layout import (
     Split,
     find_clips,
     mask_files,
+    region_files,
     track_files,
 )
 from vadbench.data.names import descend
@@ -99,6 +100,10 @@ class DatasetReader:
     def track_paths(self, split: Split) -> dict[str, Path]:
         """The track file of each clip of a split, by the clip's name. The clips themselves need not be there."""
         return track_files(self.folder, split)
+
+    def region_paths(self) -> dict[str, Path]:
+        """The file of abnormal regions of each test clip that has one, by the clip's name."""
+        return region_files(self.folder)
 
     def holds(self, content: Content) -> bool:
         if content == "labels":

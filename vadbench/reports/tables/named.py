@@ -10,6 +10,7 @@ from vadbench.registry.schema import AblationTable, Protocol
 from vadbench.reports.entries import BenchmarkEntry, Controls, grouped, position
 from vadbench.reports.published import Quote, quotes
 from vadbench.reports.tables.builder import Cells, MethodRow, TableBuilder, make_rows, measured_column, seed_cell
+from vadbench.reports.tables.regions import region_metrics, region_tables
 from vadbench.reports.tables.table import Cell, Column, ResultTable
 
 # By a quotation's table or a recipe's family, in display order.
@@ -119,6 +120,9 @@ class NamedTables:
         remarks = [f"Clips with masks. {'; '.join(masked)}.", *filter(None, map(_masks_remark, entries))]
         return builder.assemble("Pixel level, measured (%)", columns, remarks)
 
+    def regions(self) -> list[ResultTable]:
+        return region_tables(self.with_controls("regions", [entry for entry in self.entries if region_metrics(entry)]))
+
     def with_controls(
         self, name: str, entries: Sequence[BenchmarkEntry], quoted: Iterable[Quote] = (), arrange: Arrange = list
     ) -> TableBuilder:
@@ -137,6 +141,7 @@ BUILDERS: dict[str, Callable[[NamedTables], list[ResultTable]]] = {
     "cues": lambda tables: tables.ablations("cues", "Cues of the flow bank"),
     "sweeps": NamedTables.sweeps,
     "pixel": NamedTables.pixel,
+    "regions": NamedTables.regions,
 }
 
 

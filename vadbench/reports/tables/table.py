@@ -12,6 +12,7 @@ Fact = dict[str, str | float | int | None]
 COLUMN_FACTS = ("kind", "train", "test", "profile", "partial", "protocol", "metric")
 
 BELOW_CONTROLS = "does not beat the controls"
+DERIVED_REGIONS = "derived regions"
 # Caveat: its mark, and what the mark means.
 MARKS = {
     "approximate": ("a", "approximate: built from an incomplete description of the method"),
@@ -19,6 +20,7 @@ MARKS = {
     "temporal filter": ("t", "the method filters its scores over time"),
     "few-shot": ("k", "adapted on the first frames of each test clip; adaptation frames are never scored"),
     "continued": ("c", "begun by one version of the code and continued by another"),
+    DERIVED_REGIONS: ("m", "true regions derived from pixel masks, so not comparable with published figures"),
     BELOW_CONTROLS: ("!", BELOW_CONTROLS),
 }
 
