@@ -129,8 +129,9 @@ def boxes_in(table: Sheet) -> dict[str, Regions] | None:
     numbers = {name: table.numbers(title) for name, title in titles.items()}
     regions = _scored(numbers | {"frame": table.frame_numbers(table.titles["frame"])}, refuse)
     tested = np.flatnonzero(is_test_row(table))
-    names, clips = np.unique([table.name(table.titles["clip"], row) for row in tested], return_inverse=True)
-    return _by_clip(regions[tested], clips, names.tolist())
+    clips: dict[str, int] = defaultdict(count().__next__)
+    numbered = np.array([clips[table.name(table.titles["clip"], row)] for row in tested.tolist()], int)
+    return _by_clip(regions[tested], numbered, list(clips))
 
 
 def _plain_header(path: Path) -> list[str]:

@@ -46,7 +46,7 @@ class RegionEvaluator(Evaluator):
             return {}
         spans = [np.sort(np.hstack(each)) for each in zip(*self._counted, strict=True)]
         thresholds = np.unique(np.hstack(spans))[::-1]
-        false, found_regions, found_tracks = (_count(*each, thresholds) for each in spans)
+        false, found_regions, found_tracks = (_count(highs, lows, thresholds) for highs, lows in spans)
         false_rate = false / sum(map(len, truth.frames.values()))
         return {
             "rbdc": _area(false_rate, found_regions / truth.regions),
