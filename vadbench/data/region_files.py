@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -103,8 +104,10 @@ def read_plain_boxes(path: Path) -> dict[str, Regions] | None:
     text = io.TextIOWrapper(io.BytesIO(read_bytes(path, MAX_PLAIN_BYTES)), "utf-8")
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # A file with no rows warns.
         layout = np.dtype([(name, np.int64 if name in ("clip", "frame", "track") else np.float64) for name in names])
-        numbered = {0: clips.__getitem__}
-        rows = np.loadtxt(text, layout, None, ",", numbered, skiprows=1, ndmin=1, quotechar='"')
+        numbered: dict[int, Any] = {0: clips.__getitem__}
+        rows = np.loadtxt(
+            text, layout, comments=None, delimiter=",", converters=numbered, skiprows=1, ndmin=1, quotechar='"'
+        )
         if "" not in clips and ((rows["frame"] >= 0) & (rows["frame"] <= MAX_FRAME_NUMBER)).all():
             regions = _scored({name: rows[name] for name in names}, refuse)
             return _by_clip(regions, rows["clip"], list(map(from_text_cell, clips)))

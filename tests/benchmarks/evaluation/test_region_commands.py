@@ -120,6 +120,9 @@ def test_a_wrong_true_region_stops_a_run_and_data_check(cli, run, dataset, name,
 
 
 def test_a_clip_without_a_file_counts_only_if_it_is_normal(cli, measure, dataset):
+    (dataset / "regions" / "b.txt").write_text("")
+    with pytest.raises(UserError, match="holds no region, and its clip has abnormal frames"):
+        measure()
     (dataset / "regions" / "b.txt").unlink()
     assert (measure().regions.clips, measure().rbdc) == (1, 0.5)
     assert "left out of RBDC and TBDC: b." in cli("data", "check", dataset).out
@@ -176,7 +179,7 @@ def test_a_method_on_tracks_alone_saves_its_boxes_with_or_without_truth(dataset,
         (dataset / "tracks" / split).mkdir(parents=True)
         for clip in clips:
             rows = (
-                f"{frame},{id},{20 * id + frame / 10},{ord(clip) % 3},10,10\n"
+                f"{frame},{id},{20 * id + frame / 10},{ord(clip) % 5},10,10\n"
                 for frame in range(1, 31)
                 for id in (0, 1)
             )

@@ -61,9 +61,12 @@ def find_true_regions(
 
     def read(clip: Clip) -> Regions:
         size = reader.frame_size if isinstance(clip, AbsentClip) else clip.size
-        if paths:
-            return read_true_regions(paths[clip.name], clip.length, size)
-        return regions_of_masks(masks[clip.name], size)
+        if not paths:
+            return regions_of_masks(masks[clip.name], size)
+        regions = read_true_regions(paths[clip.name], clip.length, size)
+        if not regions and labels.frames[clip.name].any():
+            raise UserError(f"{paths[clip.name]} holds no region, and its clip has abnormal frames. Mend or remove it.")
+        return regions
 
     if not (known := each_of({name: by_name[name] for name in paths or masks}, read)):
         return None
