@@ -104,7 +104,7 @@ def read_plain_boxes(path: Path) -> dict[str, Regions] | None:
     text = io.TextIOWrapper(io.BytesIO(read_bytes(path, MAX_PLAIN_BYTES)), "utf-8")
     with suppress(ValueError), warnings.catch_warnings(action="ignore"):  # A file with no rows warns.
         layout = np.dtype([(name, np.int64 if name in ("clip", "frame", "track") else np.float64) for name in names])
-        numbered: dict[int, Any] = {0: clips.__getitem__}
+        numbered: Any = {0: clips.__getitem__}
         rows = np.loadtxt(
             text, layout, comments=None, delimiter=",", converters=numbered, skiprows=1, ndmin=1, quotechar='"'
         )

@@ -29,13 +29,13 @@ def test_maps_come_onto_the_grid_as_torch_pools_them(size):
     error_map[: size[0] // 2] = 0
     cells = F.adaptive_avg_pool2d(torch.from_numpy(error_map)[None], 64)
     expected = F.avg_pool2d(cells, 5, stride=1, padding=2, count_include_pad=False)[0]
-    np.testing.assert_allclose(pixel._on_grid(error_map), expected.numpy(), rtol=1e-6)
+    np.testing.assert_allclose(pixel.on_grid(error_map), expected.numpy(), rtol=1e-6)
 
 
 @pytest.mark.parametrize("scale", [1e-20, 1, 1e20])
 @pytest.mark.parametrize("size", [(12, 18), (4, 6), (24, 36), (24, 6), (8, 12), (16, 27), (1, 1)])
 def test_figures_match_a_plain_calculation_on_enlarged_maps(tmp_path, scale, size, monkeypatch):
-    monkeypatch.setattr(pixel, "_on_grid", lambda error_map: error_map)
+    monkeypatch.setattr(pixel, "on_grid", lambda error_map: error_map)
     random = np.random.default_rng(0)
     masks = np.zeros((30, 12, 18), np.uint8)
     for mask in masks[10:]:
