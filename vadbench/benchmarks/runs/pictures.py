@@ -17,6 +17,7 @@ from vadbench.engine.extraction import given_rows, serve
 from vadbench.engine.streams import Engine
 from vadbench.files import write_bytes
 from vadbench.registry.method import FASTEST_FLOW, Component, to_signed
+from vadbench.registry.schema import FrameShape
 
 SAMPLES = 3
 MISTAKES = 2
@@ -55,14 +56,22 @@ def save_pictures(
     hottest = max((float(each["error"].max()) for each in panels if "error" in each), default=0.0) or 1.0
     pictures = []
     for number, ((reason, clip, frame), images) in enumerate(zip(chosen, panels, strict=True)):
-        height, width = clips[clip].size
-        size = WIDTH, min(2 * WIDTH, max(1, WIDTH * height // width))
+        shape = picture_shape(clips[clip].size)
         names = {panel: f"{number}-{panel}.jpg" for panel in images}
         for panel, image in images.items():
             colours = _heat(image / hottest) if panel == "error" else _colours(image)
-            write_bytes(folder / names[panel], cv2.imencode(".jpg", cv2.resize(colours, size))[1].tobytes())
+            write_picture(folder / names[panel], cv2.resize(colours, (shape.width, shape.height)))
         pictures.append(Picture(reason=reason, clip=clip, frame=frame, panels=names))
     return pictures
+
+
+def picture_shape(size: tuple[int, int]) -> FrameShape:
+    height, width = size
+    return FrameShape(height=min(2 * WIDTH, max(8, WIDTH * height // width)), width=WIDTH)
+
+
+def write_picture(path: Path, colours: np.ndarray) -> None:
+    write_bytes(path, cv2.imencode(".jpg", colours)[1].tobytes())
 
 
 def _panels(engine: Engine, clip: Shot, number: int) -> dict[str, Tensor]:

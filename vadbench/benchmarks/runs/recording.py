@@ -10,6 +10,7 @@ from vadbench.benchmarks.evaluation.evaluator import EvalContext
 from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, REGIONS_FILE, SCORES_FILE, Record
 from vadbench.benchmarks.runs.experiment import Experiment
 from vadbench.benchmarks.runs.folder import RunFolder
+from vadbench.benchmarks.runs.object_pictures import save_object_pictures
 from vadbench.benchmarks.runs.objects import origin_of_objects
 from vadbench.benchmarks.runs.pictures import choose_frames, save_pictures
 from vadbench.benchmarks.runs.scoring import score_clips
@@ -25,6 +26,7 @@ from vadbench.engine.training.few_shot import Adapter
 from vadbench.engine.tuned import tuned_engine
 from vadbench.files import file_hash
 from vadbench.progress import log
+from vadbench.registry.objects import ObjectMethod
 
 
 def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolder) -> Record:
@@ -45,23 +47,27 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
     evaluators.reset(EvalContext(dataset.labels, test_set.masks, *steps, regions=test_set.regions))
     # The maps of a few-shot run would include the frames that it adapted to.
     on_maps = evaluators.process_maps if evaluators.needs_maps and not adapter else None
-    flagged = RegionWriter()
+    flagged, objects = RegionWriter(), dict[str, Regions]()
 
     def on_regions(clip: str, regions: Regions) -> None:
         evaluators.process_regions(clip, regions)
         flagged.add(clip, regions)
+        if isinstance(method, ObjectMethod):
+            objects[clip] = regions
 
     cut = test_set.regions.clips if test_set.regions and not adapter else ()
     scores = score_clips(engine, shots, adapter=adapter, on_maps=on_maps, on_regions=on_regions, cut_maps_of=cut)
     stopwatch.add_lap(seconds, "score")
 
     measured = evaluators.evaluate(scores)  # Before any file is replaced, since an evaluator may fail.
-    place, shown = folder.result_folder(test_set.folder_name), []
+    place = folder.result_folder(test_set.folder_name)
     write_scores(place / SCORES_FILE, scores)
     flagged.save(place / REGIONS_FILE)
+    pictures = save_object_pictures(dataset, objects, place / PICTURES_FOLDER) if objects else []
     if not adapter and method.reads == "frames":  # Each clip had its own adapted weights, which are gone.
         raw = {clip: columns[SCORE] for clip, columns in scores.items()}
         shown = choose_frames(raw, dataset.labels.frames, engine.first_scored, method.lookahead)
+        pictures = save_pictures(engine, {shot.whole.name: shot for shot in shots}, shown, place / PICTURES_FOLDER)
     record = Record(
         **measured,
         method=recipe.name,
@@ -89,7 +95,7 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
         regions_hash=file_hash(place / REGIONS_FILE),
         repaired_frames=info.repaired_frames + [frame for clip in dataset.test for frame in clip.repaired],
         retimed_clips=[shot.whole.name for shot in shots if shot.is_retimed],
-        pictures=save_pictures(engine, {shot.whole.name: shot for shot in shots}, shown, place / PICTURES_FOLDER),
+        pictures=pictures,
         parameters=info.parameters,
         parts={slot: part.type for slot, part in recipe.parts.items()},
         command=request.command(experiment.profile, info.seed, test_set.test_on),

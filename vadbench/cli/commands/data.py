@@ -59,7 +59,8 @@ def _describe(summary: "DatasetSummary") -> str:
     lines = [f"{summary.name} in {summary.folder}"]
     for split, found in summary.splits.items():
         sizes = f", {' and '.join(found.sizes[:3])}{' and others' * (len(found.sizes) > 3)}" if found.sizes else ""
-        lines.append(f"{split:<9} {found.clips} clips, {found.frames:,} frames{sizes}")
+        boxes = f", {summary.boxes[split]:,} boxes in track files" if split in summary.boxes else ""
+        lines.append(f"{split:<9} {found.clips} clips, {found.frames:,} frames{sizes}{boxes}")
     if summary.label_source:
         counts = f"{summary.abnormal_frames:,} of {summary.labelled_frames:,} frames abnormal"
         lines.append(f"labels    {counts}, from {summary.label_source}")

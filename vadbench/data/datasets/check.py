@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from vadbench.data.datasets.dataset import read_all_labels, read_labels
+from vadbench.data.datasets.dataset import WITH_TRACKS, is_partial, labelled_tracks, read_all_labels, read_labels
 from vadbench.data.datasets.layout import SPLIT_FOLDERS, Split
 from vadbench.data.datasets.locate import best_copy
 from vadbench.data.datasets.masks import masks_of
 from vadbench.data.datasets.reader import DatasetReader
+from vadbench.data.datasets.tracks import clips_from_tracks, give_tracks
 from vadbench.data.datasets.true_regions import find_true_regions
 from vadbench.data.labels import Labels
 from vadbench.data.names import listed
@@ -45,6 +46,7 @@ class DatasetSummary:
     abnormal_frames: int = 0
     normal_clips: list[str] = field(default_factory=list)
     clips_with_masks: int = 0
+    boxes: dict[Split, int] = field(default_factory=dict)  # In track files.
     true_regions: int = 0  # In region files.
     true_tracks: int = 0
     lost_frames: list[str] = field(default_factory=list)
@@ -55,10 +57,16 @@ class DatasetSummary:
 def check_dataset(name_or_dir: str | Path, data_root: str | Path | None = None) -> DatasetSummary:
     """Decode every frame and read every label. A problem in one clip does not hide those in others."""
     reader, missing = best_copy(name_or_dir, data_root, ("training", "testing", "labels"))
+    if missing and not (by_tracks := best_copy(name_or_dir, data_root, WITH_TRACKS))[1]:
+        reader, missing = by_tracks
     summary = DatasetSummary(reader.name, reader.folder, problems=missing)
     opened = {split: _check_split(reader, split, summary) for split in SPLIT_FOLDERS}
     _note_shared_clips(opened["training"], opened["testing"], summary)
-    if reader.label_path():
+    for split in filter(reader.track_paths, SPLIT_FOLDERS):
+        with noting(summary.problems):
+            _check_tracks(reader, split, opened[split], summary)
+    # Where tracks stand in for the clips, they have been checked with their labels.
+    if reader.label_path() and (reader.holds("testing") or not reader.track_paths("testing")):
         with noting(summary.problems):
             _check_labels(reader, opened["testing"], summary)
     for masks in masks_of(reader, opened["testing"]).values():
@@ -93,6 +101,21 @@ def _check_split(reader: DatasetReader, split: Split, summary: DatasetSummary) -
     return clips
 
 
+def _check_tracks(reader: DatasetReader, split: Split, clips: list[Clip], summary: DatasetSummary) -> None:
+    if reader.holds(split):
+        give_tracks(reader, split, clips)
+    else:
+        summary.notes.append(f"The {split} tracks have no video, so only recipes that need no pixels run.")
+        if split == "testing" and reader.label_path():
+            clips, labels = labelled_tracks(reader)
+            _describe_labels(reader, clips, labels, summary)
+        else:
+            clips = clips_from_tracks(reader, split)
+        lengths = [clip.length for clip in clips]
+        summary.splits[split] = SplitSummary(len(clips), sum(lengths), [], is_partial(reader, split, clips))
+    summary.boxes[split] = sum(len(clip.tracks or ()) for clip in clips)
+
+
 def _decode(path: Path, name: str, split: Split, advance: Callable[[int], None]) -> Clip | str:
     try:
         clip = open_clip(path)
@@ -120,12 +143,16 @@ def _check_labels(reader: DatasetReader, clips: list[Clip], summary: DatasetSumm
     unread = dict.fromkeys(name for name in names if name not in read)
     labels = read_labels(reader, clips, unread) if names else read_all_labels(reader)
     if labels and not unread:
-        summary.label_source = labels.source
-        summary.labelled_frames = sum(map(len, labels.frames.values()))
-        summary.abnormal_frames = sum(int(flags.sum()) for flags in labels.frames.values())
-        summary.normal_clips = [name for name, flags in labels.frames.items() if not flags.any()]
-        _check_regions(reader, clips, labels, summary)
+        _describe_labels(reader, clips, labels, summary)
         labels.require_both_classes()
+
+
+def _describe_labels(reader: DatasetReader, clips: list[Clip], labels: Labels, summary: DatasetSummary) -> None:
+    summary.label_source = labels.source
+    summary.labelled_frames = sum(map(len, labels.frames.values()))
+    summary.abnormal_frames = sum(int(flags.sum()) for flags in labels.frames.values())
+    summary.normal_clips = [name for name, flags in labels.frames.items() if not flags.any()]
+    _check_regions(reader, clips, labels, summary)
 
 
 def _check_regions(reader: DatasetReader, clips: list[Clip], labels: Labels, summary: DatasetSummary) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from vadbench.data.video.search import name_passed_over
 from vadbench.errors import UserError
 
 MOST_FRAMES_AFTER_TRACKS = 100_000
+WITH_TRACKS: tuple[Content, ...] = ("training objects", "testing objects", "labels")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +66,7 @@ def open_for_objects(name_or_dir: str | Path, data_root: Path | None, *, train: 
     reader, missing = best_copy(name_or_dir, data_root, _needed(train, test))
     if not missing:
         return _open(reader, train, test)
-    wanted: dict[Content, bool] = {"training objects": train, "testing objects": test, "labels": test}
-    reader = locate(name_or_dir, data_root, [content for content in wanted if wanted[content]])
+    reader = locate(name_or_dir, data_root, list(compress(WITH_TRACKS, (train, test, test))))
     filmed = _open(reader, train and reader.holds("training"), test and reader.holds("testing"))
     training = clips_from_tracks(reader, "training") if train and not filmed.train else filmed.train
     clips, labels = labelled_tracks(reader) if test and not filmed.test else (filmed.test, filmed.labels)
@@ -151,13 +152,14 @@ def _open(reader: DatasetReader, train: bool, test: bool) -> Dataset:
     return _dataset(reader, _open_split(reader, "training") if train else [], clips, labels)
 
 
+def is_partial(reader: DatasetReader, split: Split, clips: Sequence[Clip]) -> bool:
+    # Tracks may end before their clip does, so without the video only their number tells.
+    lengths = [reader.train_frames if isinstance(clip, AbsentClip) else clip.length for clip in clips]
+    return bool(clips) and reader.is_partial(split, lengths)
+
+
 def _dataset(reader: DatasetReader, train: list[Clip], test: list[Clip], labels: Labels) -> Dataset:
-    splits: dict[Split, list[Clip]] = {"training": train, "testing": test}
-    # Tracks may end before their clip does, so only their number tells.
-    lengths = {
-        split: [reader.train_frames if c.tracks is not None else c.length for c in splits[split]] for split in splits
-    }
-    partial = (bool(own) and reader.is_partial(split, own) for split, own in lengths.items())
+    partial = is_partial(reader, "training", train), is_partial(reader, "testing", test)
     return Dataset(reader.name, reader.category, reader.folder, reader, train, test, labels, *partial)
 
 
