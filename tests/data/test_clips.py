@@ -342,3 +342,9 @@ def test_a_folder_of_frames_with_a_stray_folder_or_video_is_not_guessed_at(tmp_p
     write_video(tmp_path / "preview.avi", ramp(4))
     with pytest.raises(UserError, match=r"both 30 images and.*preview"):
         find_clips(tmp_path)
+
+
+def test_a_title_that_is_not_utf8_is_no_obstacle(tmp_path):
+    path = encode(tmp_path / "a.mkv", street(0, 5, colour=False))
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe4v\xff"))
+    assert find_clips(path)[0].length == 5

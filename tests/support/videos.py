@@ -29,11 +29,12 @@ def encode(path, frames, times=None, *, fps=10, codec="libx264", gop=25, contain
     is_deep = frames[0].dtype == np.uint16
     with av.open(str(path), "w", container, container_options=options.pop("muxing", {})) as file:
         stream = file.add_stream(codec, fps, {**QUALITY.get(codec, FINE_QUANTISER), "g": str(gop), **options})
-        stream.height, stream.width = frames[0].shape
-        stream.pix_fmt = "gray16le" if is_deep else "yuvj420p" if codec == "mjpeg" else "yuv420p"
-        stream.codec_context.time_base, stream.thread_count = tick, 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape
+        encoder.pix_fmt = "gray16le" if is_deep else "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        encoder.time_base, encoder.thread_count = tick, 1
         if aspect:
-            stream.codec_context.sample_aspect_ratio = aspect
+            encoder.sample_aspect_ratio = aspect
         for pixels, seconds in zip(frames, times, strict=True):
             picture = av.VideoFrame.from_ndarray(pixels, "gray16le" if is_deep else "gray")
             picture.pts, picture.time_base = round(seconds / tick), tick

@@ -32,7 +32,7 @@ def extract(
 
     `shots` are the same frames, whose given tracks take the place of a source of objects.
     """
-    outputs = [given_rows(method, shot) for shot in shots] or [{} for _ in clips]
+    outputs = [_given_rows(method, shot) for shot in shots] or [{} for _ in clips]
     for name, extractor in _extractors(method, training=scenes is not None).items():
         if outputs and name not in outputs[0]:
             for own, rows in zip(outputs, cached_rows(name, extractor, clips, device, scenes), strict=True):
@@ -50,7 +50,7 @@ class _GivenRows(CachedArray):
         return np.asarray(self.make_rows())
 
 
-def given_rows(method: Method, shot: Shot) -> dict[str, CachedArray]:
+def _given_rows(method: Method, shot: Shot) -> dict[str, CachedArray]:
     """The dataset's own boxes, in the form of those that a method on frames would find."""
     size, shape = (method.shape.height, method.shape.width), (shot.length, MOST_BOXES, 5)
     return {
@@ -89,6 +89,10 @@ def identity_of(extractor: Component, device: torch.device) -> str:
     parts = [part.identity for part in extractor.modules() if isinstance(part, Component)]
     code = type(extractor).__name__, source_hash(type(extractor))
     return digest(parts, code, state_hash(extractor.state_dict()), device.type)
+
+
+def serve_given(shot: Shot, stream: Method, start: int = 0) -> None:
+    serve(_given_rows(stream, shot), stream, start)
 
 
 def serve(outputs: dict[str, CachedArray], stream: Method, start: int = 0) -> None:

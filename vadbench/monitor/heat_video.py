@@ -43,6 +43,7 @@ def heat_video(path: Path, clip: Clip, levels: ScoreRange) -> Iterator[Callable[
         rate = Fraction(clip.fps or FALLBACK_FPS).limit_denominator(1001)
         stream = container.add_stream("libvpx", rate, ENCODING)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.codec_context.time_base = shape.width, shape.height, MILLISECOND
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.time_base = shape.width, shape.height, MILLISECOND
         yield write
         container.mux(stream.encode(None))

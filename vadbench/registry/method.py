@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
 
@@ -77,6 +77,8 @@ class Stretch:
     clip: int
     scene: int
     paces: Sequence[float]  # The `RatioMethod.pace` of the step to each frame. All 1 for other methods.
+    # Hands a stream that will score these frames what comes with them: a dataset's own boxes.
+    serve: Callable[[Method], None] = lambda stream: None
 
 
 class Footage(Protocol):

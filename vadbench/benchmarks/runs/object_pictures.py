@@ -45,7 +45,7 @@ def _drawn(clip: Clip, frame: int, regions: Regions) -> np.ndarray:
     """BGR, on the frame or, with no video, on a plain ground."""
     shape = picture_shape(size := _size_of(clip, regions))
     if isinstance(clip, AbsentClip):
-        image = np.full((shape.height, shape.width, 3), CANVAS, np.uint8)
+        image: np.ndarray = np.full((shape.height, shape.width, 3), CANVAS, np.uint8)
     else:
         image = cv2.cvtColor(next(clip.read(shape, frame, frame + 1)), cv2.COLOR_RGB2BGR)
     scale = np.tile(np.divide(image.shape[:2], size)[::-1], 2)

@@ -10,9 +10,8 @@ from vadbench.data.video.clips import AbsentClip, Clip
 from vadbench.engine.objects import needs_pixels, source_of, takes_given
 from vadbench.errors import UserError
 from vadbench.progress import log
-from vadbench.registry.catalog import every_class
+from vadbench.registry.catalog import find, list_components
 from vadbench.registry.method import Method
-from vadbench.registry.objects import ObjectSource
 from vadbench.registry.schema import GIVEN, MOTION_BOXES
 
 
@@ -32,7 +31,7 @@ def origin_of_objects(method: Method, clips: Sequence[Clip]) -> str:
         return ""
     if any(clip.tracks is not None for clip in clips):
         return GIVEN
-    name = next(name for name, each in every_class(ObjectSource.kind).items() if each is type(source))
+    name = next(each.name for each in list_components(source.kind) if find(source.kind, each.name) is type(source))
     return MOTION_BOXES if name == "auto" else name
 
 

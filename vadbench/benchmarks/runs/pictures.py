@@ -13,7 +13,7 @@ from torch import Tensor
 from vadbench.benchmarks.records import Picture
 from vadbench.data.video.cached import decoded
 from vadbench.data.video.pacing import Shot
-from vadbench.engine.extraction import given_rows, serve
+from vadbench.engine.extraction import serve_given
 from vadbench.engine.streams import Engine
 from vadbench.files import write_bytes
 from vadbench.registry.method import FASTEST_FLOW, Component, to_signed
@@ -81,7 +81,7 @@ def _panels(engine: Engine, clip: Shot, number: int) -> dict[str, Tensor]:
     start = max(0, stop - method.window - (REPLAYED_FRAMES if keeps_state else 1))
     frames = np.stack(list(islice(decoded(clip, method.shape).rows(start), stop - start)))
     stream = method.open_stream(clip.length)
-    serve(given_rows(method, clip), stream, start)
+    serve_given(clip, stream, start)
     error_map = engine.score(stream, frames, clip.plan.paces[frame]).error_map
     window = torch.from_numpy(np.concatenate([frames[:1], frames])[-method.window - 1 :]).to(engine.device)
     with torch.no_grad():

@@ -64,7 +64,7 @@ def check_dataset(name_or_dir: str | Path, data_root: str | Path | None = None) 
     _note_shared_clips(opened["training"], opened["testing"], summary)
     for split in filter(reader.track_paths, SPLIT_FOLDERS):
         with noting(summary.problems):
-            _check_tracks(reader, split, opened[split], summary)
+            opened[split] = _check_tracks(reader, split, opened[split], summary)
     # Where tracks stand in for the clips, they have been checked with their labels.
     if reader.label_path() and (reader.holds("testing") or not reader.track_paths("testing")):
         with noting(summary.problems):
@@ -101,7 +101,8 @@ def _check_split(reader: DatasetReader, split: Split, summary: DatasetSummary) -
     return clips
 
 
-def _check_tracks(reader: DatasetReader, split: Split, clips: list[Clip], summary: DatasetSummary) -> None:
+def _check_tracks(reader: DatasetReader, split: Split, clips: list[Clip], summary: DatasetSummary) -> list[Clip]:
+    """The split's clips, with their tracks."""
     if reader.holds(split):
         give_tracks(reader, split, clips)
     else:
@@ -114,6 +115,7 @@ def _check_tracks(reader: DatasetReader, split: Split, clips: list[Clip], summar
         lengths = [clip.length for clip in clips]
         summary.splits[split] = SplitSummary(len(clips), sum(lengths), [], is_partial(reader, split, clips))
     summary.boxes[split] = sum(len(clip.tracks or ()) for clip in clips)
+    return clips
 
 
 def _decode(path: Path, name: str, split: Split, advance: Callable[[int], None]) -> Clip | str:

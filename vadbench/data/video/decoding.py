@@ -61,7 +61,7 @@ def _pictures(path: Path, timeline: Timeline, start: int) -> Iterator[tuple[int,
     following, highest = max(0, frames[first]), 0
     errors: list[Exception] = []
     with open_video(path) as (container, stream):
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         for picture in decode(stream, _packets_from(path, container, stream, timeline, key), first, errors):
             packet = picture.pts
             if packet is None or packet >= len(frames) or frames[packet] == NOT_SHOWN:

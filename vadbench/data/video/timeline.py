@@ -48,7 +48,7 @@ def read_timeline(path: Path) -> Timeline:
 
 def _examine(path: Path) -> Timeline:
     with open_video(path) as (container, stream):
-        check_size((stream.height, stream.width), path)
+        check_size((stream.codec_context.height, stream.codec_context.width), path)
         packets = scan_packets(container, stream)
     with open_video(path) as (container, stream):
         errors: list[Exception] = []

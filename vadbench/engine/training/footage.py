@@ -1,7 +1,7 @@
 """The training frames, served to a method as stretches, random samples and the batches of the main loop."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, islice
 
 import numpy as np
@@ -11,7 +11,7 @@ from torch import Tensor
 from vadbench.data import cache
 from vadbench.data.cache import CachedArray
 from vadbench.data.video.pacing import Shot
-from vadbench.engine.extraction import extract
+from vadbench.engine.extraction import extract, serve_given
 from vadbench.engine.objects import tracks_of
 from vadbench.engine.training.batching import LoadedSegment, Sample, gather
 from vadbench.engine.training.segments import UNKNOWN_SCENE, Segment, joined, spread
@@ -50,8 +50,8 @@ class TrainingFootage:
     def stretches(self, max_frames: int | None = None) -> Iterator[Stretch]:
         arrays = self._arrays
         for each, frames in one_ahead((each, arrays[each].load()) for each in spread(self.segments, max_frames)):
-            paces = self._shots[each.clip].plan.paces[each.start : each.stop].tolist()
-            yield Stretch(torch.from_numpy(frames[: len(each)]), each.clip, each.scene, paces)
+            shot, pixels = self._shots[each.clip].part(each.start, each.stop), torch.from_numpy(frames[: len(each)])
+            yield Stretch(pixels, each.clip, each.scene, shot.plan.paces.tolist(), partial(serve_given, shot))
 
     def tracks(self, method: ObjectMethod) -> Iterator[tuple[int, Tracks]]:
         runs = joined(self.segments)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from vadbench.data.video.cached import decoded
 from vadbench.data.video.clips import Clip
 from vadbench.data.video.pacing import Shot, shots_of
 from vadbench.engine.devices import place
-from vadbench.engine.extraction import given_rows, serve
+from vadbench.engine.extraction import serve_given
 from vadbench.engine.objects import score_objects
 from vadbench.engine.stopwatch import Stopwatch
 from vadbench.engine.streams import Columns, Engine, pacing_of
@@ -113,9 +114,7 @@ def _normal_scores(engine: Engine, shots: Sequence[Shot]) -> Iterator[Columns]:
         return
     for shot in shots:
         steps = zip(range(shot.length), shot.plan.paces.tolist(), shot.read(engine.method.shape), strict=True)
-        given = given_rows(engine.method, shot)
-        batches = engine.score_clip(steps, shot.length, lambda stream, start: serve(given, stream, start))  # noqa: B023
-        yield engine.collect(batches, shot.whole.name)[1]
+        yield engine.collect(engine.score_clip(steps, shot.length, partial(serve_given, shot)), shot.whole.name)[1]
 
 
 def _fit(method: Method, footage: TrainingFootage) -> TrainingState:

@@ -29,6 +29,7 @@ class CueMix(nn.Module):
         rows = []
         for stretch in footage.stretches(CALIBRATION_FRAMES):
             stream = method.open_stream(len(stretch.frames))
+            stretch.serve(stream)
             for start in range(0, len(stretch.frames) - method.window + 1, BATCH):
                 frames = stretch.frames[start : start + BATCH + method.window - 1].to(self.means.device)
                 rows.append(self._stacked(stream.score(frames).cues))
