@@ -10,7 +10,8 @@ import pytest
 from PIL import Image
 
 from tests.support.layouts import cut_in_half, write_images, write_video
-from tests.support.videos import find_clips
+from tests.support.tiny import street
+from tests.support.videos import encode, find_clips
 from vadbench.data.names import ClipNames
 from vadbench.data.video.clips import clip_names, open_clip
 from vadbench.data.video.pixels import convert_frame

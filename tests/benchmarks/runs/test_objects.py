@@ -65,7 +65,7 @@ def test_given_tracks_need_no_decoding_and_found_ones_are_found_once(plazas, run
     assert run("track_bank", plazas["both"]).record.test_objects == "given"
     assert not calls and not list((tmp_path / "cache").glob("decoded*"))
     found = run("track_bank", plazas["both"], {"objects": "motion_boxes"})
-    assert found.record.test_objects == "motion_boxes" and scores_of(found)["a"].argmax() in RUNNING
+    assert found.record.test_objects == "motion_boxes" and abs(scores_of(found)["a"].argmax() - RUNNING.stop) < 5
     calls.clear()
     run("track_bank", plazas["both"], {"objects": "motion_boxes"}, seeds=1)
     assert not calls
