@@ -77,9 +77,14 @@ def test_speeds_are_in_box_heights_a_frame_also_across_a_gap():
     tracks = as_tracks(np.array([(frame, 1, 3 * frame, 40 - frame, 10, 20) for frame in range(30) if frame != 17]))
     size = np.log(20 / SIZE[0])
     np.testing.assert_allclose(features("velocity")(tracks), [[0.15, -0.05, size]] * 29, rtol=1e-5)
-    outline = features("outline")(tracks)
-    assert np.isnan(outline[:9, 0]).all()  # Their windows reach back to the box at the border.
-    np.testing.assert_allclose(outline[9:], [[0.15, -0.05, 0.15, -0.05, size]] * 20, rtol=1e-5)
+    shape = features("shape")(tracks)
+    assert np.isnan(shape[:9, 0]).all()  # Their windows reach back to the box at the border.
+    np.testing.assert_allclose(shape[9:], [[0.15, -0.05, 0.15, -0.05, np.log(0.5), size]] * 20, rtol=1e-5)
+
+
+def test_a_box_that_merges_with_another_has_not_moved():
+    tracks = as_tracks(np.array([(frame, 1, 20, 40, 10 if frame < 9 else 40, 20) for frame in range(20)]))
+    assert not features("velocity")(tracks)[:, :2].any()
 
 
 def test_a_pose_is_the_same_at_any_place_and_size():
@@ -160,6 +165,15 @@ def test_the_mixture_gives_scikit_learns_likelihood():
     scores = Mixture(components=1).learn(rows, torch.zeros(400))
     expected = -GaussianMixture().fit(rows.double()).score_samples(rows.double())
     np.testing.assert_allclose(scores - scores.mean(), expected - expected.mean(), atol=0.02)
+
+
+def test_a_rare_context_need_not_count():
+    torch.manual_seed(0)
+    context, density = torch.randn(4000) * 3 + 5, Mixture(components=1, context=0)
+    density.has_context = True
+    density.learn(torch.stack([2 * context + torch.randn(4000), context], 1), torch.zeros(4000))
+    usual, rare_context, surprise = density(torch.tensor([[10.0, 5], [28, 14], [12, 5]])).tolist()
+    assert rare_context == pytest.approx(usual, abs=0.05) and surprise == pytest.approx(usual + 2, abs=0.2)
 
 
 def test_neighbours_are_bounded_and_a_training_row_never_meets_its_own_clip():

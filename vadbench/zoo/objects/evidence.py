@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from vadbench.registry.tracks import NO_ID, Tracks
-from vadbench.zoo.objects.windows import TrackWindows
+from vadbench.zoo.objects.windows import TrackWindows, steps_of
 
 # A mean along a track starts from this many frames that score 0, since a track's first boxes are its least reliable.
-BENEFIT_OF_DOUBT = 4
+BENEFIT_OF_DOUBT = 6
 
 
 def along_tracks(scores: np.ndarray, tracks: Tracks, spans: Sequence[int]) -> np.ndarray:
@@ -25,7 +25,9 @@ class FrameMaximum:
     """A frame's largest score. An object that is lost in mid-picture is still there, and fades over `hold` frames."""
 
     def __init__(self, tracks: Tracks, hold: int) -> None:
-        self._length, again = tracks.length, _found_again(tracks)
+        self._length, (earlier, later) = tracks.length, steps_of(tracks)
+        again = np.full(len(tracks), tracks.length)
+        again[earlier] = tracks.frames[later]
         lost = np.flatnonzero((again > tracks.frames + 1) & (tracks.ids != NO_ID) & ~tracks.at_border)
         delays = np.arange(1, max(hold, 1))
         frames = tracks.frames[lost, None] + delays
@@ -38,11 +40,3 @@ class FrameMaximum:
         largest = np.zeros(self._length, np.float32)
         np.maximum.at(largest, self._frames, scores[self._rows] * self._shares)
         return largest
-
-
-def _found_again(tracks: Tracks) -> np.ndarray:
-    """The frame of the next box of each box's track, or the end of the clip."""
-    order, frames = np.lexsort([tracks.frames, tracks.ids]), np.full(len(tracks), tracks.length)
-    continues = tracks.ids[order[:-1]] == tracks.ids[order[1:]]
-    frames[order[:-1][continues]] = tracks.frames[order[1:][continues]]
-    return frames

@@ -18,6 +18,7 @@ class ObjectFeatures(Component):
     kind = group_key = "object_features"
     history = 0  # The earlier frames whose boxes a row depends on.
     lookahead = 0  # And the later ones.
+    has_context = False  # Whether a row's last number mostly tells what to expect of the others.
 
     def __init__(self, parts: Parts, *, weight: PositiveFloat = 1.0) -> None:
         super().__init__()
@@ -41,6 +42,7 @@ class Density(Component):
     """Learns one cue's normal rows, in a size that does not grow with the footage."""
 
     kind, group_key = "density", "densities"
+    has_context = False  # That of its cue's features.
 
     def __init__(self, *, features: Sequence[str] = ()) -> None:
         """`features` are the cues that get a density of this kind. With none, all get one that no other names."""

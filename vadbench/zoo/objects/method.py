@@ -33,6 +33,7 @@ class Cue(Component):
     def __init__(self, name: str, features: ObjectFeatures, density: Density) -> None:
         super().__init__()
         self.name, self.features, self.density = name, features, density
+        density.has_context = features.has_context
         self.register_fitted("scale")
 
     def learn(self, sample: Sample, quantiles: tuple[float, float]) -> None:

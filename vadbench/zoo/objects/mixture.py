@@ -6,6 +6,7 @@ from pydantic import Field
 from torch import Tensor
 
 from vadbench.registry.catalog import register
+from vadbench.registry.schema import Fraction
 from vadbench.zoo.objects.interfaces import Density
 
 SMALLEST_VARIANCE = 1e-4  # Of standardised rows.
@@ -25,9 +26,12 @@ class Mixture(Density):
     whitenings: Tensor  # (components, d, d)
     log_weights: Tensor  # (components,), with each Gaussian's own normalising factor
 
-    def __init__(self, *, components: Annotated[int, Field(ge=1, le=256)] = 5, **settings: Any) -> None:
+    def __init__(
+        self, *, components: Annotated[int, Field(ge=1, le=256)] = 5, context: Fraction = 0.5, **settings: Any
+    ) -> None:
+        """`context` is how much a rare context counts by itself. At 0 the density is conditional on it."""
         super().__init__(**settings)
-        self.components = components
+        self.components, self.context = components, context
         for name in ("means", "whitenings", "log_weights"):
             self.register_fitted(name)
 
@@ -49,4 +53,10 @@ class Mixture(Density):
 
     def forward(self, rows: Tensor) -> Tensor:
         distances = ((rows - self.means[:, None]) @ self.whitenings).square().sum(2)
-        return -(self.log_weights[:, None] - distances / 2).logsumexp(0)
+        scores = -(self.log_weights[:, None] - distances / 2).logsumexp(0)
+        return scores + (1 - self.context) * self._log_marginal(rows[:, -1]) if self.has_context else scores
+
+    def _log_marginal(self, last: Tensor) -> Tensor:
+        spreads = torch.linalg.inv(self.whitenings)[:, :, -1].norm(dim=1)
+        log_weights = self.log_weights - self.whitenings.diagonal(0, 1, 2).log().sum(1) - spreads.log()
+        return (log_weights - ((last[:, None] - self.means[:, -1]) / spreads).square() / 2).logsumexp(1)

@@ -14,9 +14,19 @@ class TrackWindows:
         self._order = keys.argsort()
         in_order = keys[self._order]
         self._start, self._stop = in_order.searchsorted(keys - back), in_order.searchsorted(keys + ahead, "right")
-        self.first, self.last = self._order[self._start], self._order[self._stop - 1]  # Rows of the table.
-        self.count = self._stop - self._start
 
-    def sum(self, values: np.ndarray) -> np.ndarray:
-        totals = np.r_[0, values[self._order].cumsum(dtype=np.float64)]
-        return totals[self._stop] - totals[self._start]
+    def sum(self, values: np.ndarray, skip: int = 0) -> np.ndarray:
+        """Of a value or a row for each box, without the first `skip` boxes of each window."""
+        totals = np.insert(values[self._order].cumsum(0, dtype=np.float64), 0, 0, axis=0)
+        return totals[self._stop] - totals[self._start + skip]
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.sum(values) / (self._stop - self._start)
+
+
+def steps_of(tracks: Tracks) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each pair of boxes that follow each other in a track."""
+    order = np.lexsort([tracks.frames, tracks.ids])
+    ids = tracks.ids[order]
+    continues = (ids[:-1] == ids[1:]) & (ids[1:] != NO_ID)
+    return order[:-1][continues], order[1:][continues]

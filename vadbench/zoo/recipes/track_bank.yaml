@@ -4,10 +4,10 @@ about:
   family: object
   fidelity: own
   developed_on: [avenue, sht]
-method: {type: object_density, evidence: [8, 96], hold: 24}
+method: {type: object_density, evidence: [8, 192], hold: 24}
 frames: {height: 240, width: 360, colour: false}
-object_features: [velocity, outline]
-densities: [mixture]
+object_features: [velocity, shape]
+densities: {mixture: {components: 8}}
 native: {normalize: none, smooth: 7}
 profiles:
   smoke:
