@@ -14,6 +14,7 @@ from vadbench.benchmarks.sweeps.worker import Outcome, attempt, refuse_in_worker
 from vadbench.engine.devices import choose_devices, restoring_torch_state
 from vadbench.errors import UserError, unknown
 from vadbench.files import require_writable
+from vadbench.registry.catalog import method_name
 from vadbench.registry.plugins import load_plugins
 from vadbench.registry.recipes import settings_text
 from vadbench.reports.run_report import write_run_report
@@ -23,7 +24,7 @@ __all__ = ["Outcome", "Request", "RunResult", "results_of", "run", "sweep"]
 
 @restoring_torch_state()
 def run(
-    method: str | Path,
+    method: str | Path | type,
     dataset: str | Path,
     *,
     test_on: str | Path | Sequence[str | Path] = (),
@@ -41,11 +42,11 @@ def run(
 ) -> list[RunResult]:
     """Train a recipe and score it, as `vadbench run` does: a result for each seed and test set.
 
-    `settings` are the `--set` values, such as `{"memory": "mnad", "memory.items": 100}`. `repeat` runs afresh in a
-    new folder. `resume` names an unfinished run folder to continue, although other code began it.
+    `method` may be a model's class. `settings` are the `--set` values, such as `{"memory.items": 100}`.
+    `repeat` runs afresh in a new folder. `resume` names an unfinished run folder to continue, which other code began.
     """
     request = Request(
-        method=str(method),
+        method=str(method) if isinstance(method, str | Path) else method_name(method),
         dataset=str(dataset),
         test_on=[str(each) for each in ([test_on] if isinstance(test_on, str | Path) else test_on)],
         shots=shots,

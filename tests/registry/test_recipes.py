@@ -46,8 +46,38 @@ def test_a_new_type_drops_the_old_settings_and_takes_its_profile_defaults():
     assert (memory.type, memory.settings["items"]) == ("memae", 200)
 
 
-def test_the_order_of_set_values_does_not_matter():
-    settings = {"memory.items": "50", "memory": "mnad"}
+def test_what_the_user_wrote_beats_a_preset_in_any_of_their_files(file):
+    file("extends: mnad_pred\ntrain: {lr: 1e-4, epochs: 2}\nframes: {height: 64}", "base.yaml")
+    path = file("extends: base.yaml\ntrain: {batch: 9}\nprofiles: {cpu: {preset: cpu_training}}")
+    resolved = recipe(path, profile="cpu", dataset="synthetic")
+    assert (resolved.train.lr, resolved.train.batch, resolved.train.epochs, resolved.train.steps) == (1e-4, 9, 2, None)
+    assert (resolved.frames.height, resolved.frames.width, resolved.train.schedule) == (64, 128, "cosine")
+
+
+@pytest.mark.parametrize("generator", ["noise", "patch", "fusion", "repeat_frames"])
+def test_a_swapped_generator_keeps_the_form_and_probability(generator):
+    swapped = recipe("pseudobound", {"pseudo_anomaly": generator}, "cpu")
+    assert swapped.parts == recipe(f"pseudobound_{generator}", profile="cpu").parts
+    assert swapped.parts["pseudo_anomaly"].settings["form"] == "repel"
+
+
+def test_a_swapped_part_keeps_only_what_a_common_base_class_declares(file):
+    def settings(slot, *arguments):
+        return recipe(*arguments).parts[slot].settings
+
+    assert settings("method", "mnad_pred", {"method": "reconstruction"}).items() >= {("memory_cue", 0.4), ("frames", 1)}
+    assert settings("pseudo_anomaly", "pseudobound", {"pseudo_anomaly": "gaussian_blur"}) == {"kernel": 3, "sigma": 5}
+    assert settings("pseudo_anomaly", "blur_memory", {"pseudo_anomaly": "noise"})["sigma"] == 0.1
+    path = file("extends: pseudobound\npseudo_anomaly: none")
+    given = {"pseudo_anomaly": "noise", "pseudo_anomaly.probability": "1"}
+    assert settings("pseudo_anomaly", path, given) == {"sigma": 0.1, "probability": 1, "form": "repel"}
+
+
+@pytest.mark.parametrize("key", ["memory", "memory.type"])
+def test_the_order_of_values_does_not_matter(key, file):
+    settings = {"memory.items": "50", key: "mnad"}
+    path = file(yaml.safe_dump({"extends": "blur_memory", **settings}, sort_keys=False))
+    assert recipe(path).parts == recipe("blur_memory", settings).parts
     assert recipe("blur_memory", settings) == recipe("blur_memory", dict(reversed(settings.items())))
     assert recipe("blur_memory", settings).parts["memory"].settings["items"] == 50
 

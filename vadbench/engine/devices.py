@@ -2,17 +2,21 @@
 
 import os
 import platform
+import random
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
 from vadbench.engine.device_trial import fault_in_own_process, fault_of
 from vadbench.errors import UserError
 from vadbench.progress import log
+from vadbench.registry.method import Method
+from vadbench.registry.plain import PlainMethod
 from vadbench.threads import in_parallel
 
 CPU = torch.device("cpu")
@@ -172,15 +176,31 @@ def restoring_torch_state() -> Iterator[None]:
         torch.random.fork_rng(range(torch.mps.device_count()), device_type="mps"),
         torch.cuda.device(torch.cuda.current_device() if gpus else -1),
         _restoring_cuda_settings(),
+        ExitStack() as restore,
     ):
+        restore.callback(np.random.set_state, np.random.get_state())
+        restore.callback(random.setstate, random.getstate())
         yield
+
+
+def seed_generators(seed: int) -> None:
+    """NumPy's and Python's too, on which scikit-learn and a user's own code draw."""
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed(seed)
+    torch.mps.manual_seed(seed)
+    np.random.seed(seed)
+    random.seed(seed)
 
 
 def place(module: nn.Module, device: torch.device) -> None:
     """Move to the device, with convolutions in channels-last order."""
     _set_up_cuda(device)
     module.to(device)
-    if device.type == "mps":  # Its backward passes have failed on that order.
+    if isinstance(module, Method):
+        module.placed_on = device
+    # Backward passes on mps have failed on that order, and so does a plain model's `view` of a feature map.
+    if device.type == "mps" or isinstance(module, PlainMethod):
         return
     for layer in module.modules():
         if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d | nn.Conv3d | nn.ConvTranspose3d):

@@ -20,7 +20,7 @@ from vadbench.registry.schema import Recipe
 def tuned_engine(method: Method, recipe: Recipe, device: torch.device, training_clips: Sequence[Clip]) -> Engine:
     """Changes the method so that it can only score. The training clips calibrate int8."""
     # A user's own code may count on its layers being what it made.
-    is_ours = all(type(part).__module__.startswith("vadbench.") for part in method.components())
+    is_ours = not method.has_own_code
     if is_ours:
         fold_batch_norm(method)
     engine = Engine(method, recipe.scoring, device)

@@ -9,12 +9,13 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor, nn
 
+from vadbench.engine.attributes import Attributes, changed_attributes, restore_attributes, size_buffers
 from vadbench.errors import UserError
 from vadbench.files import write_bytes
 from vadbench.registry.method import Component
 from vadbench.registry.modules import state_hash
 
-_OPTIMISER = "optimiser/"
+_OPTIMISER, _ATTRIBUTE = "optimiser/", "attribute/"
 
 
 @dataclass
@@ -36,6 +37,9 @@ def save_weights(module: nn.Module, path: Path, state: TrainingState | None = No
         frozen = {name: tensors.pop(name) for name in _pretrained(place, part)}
         named[place] = {"name": part.frozen_weights, "sha256": state_hash(frozen)}
     notes = {"pretrained": json.dumps(named)} if named else {}
+    if attributes := changed_attributes(module):
+        tensors |= {_ATTRIBUTE + str(number): tensor for number, tensor in enumerate(attributes.tensors)}
+        notes["attributes"] = json.dumps(attributes.values)
     if state:
         tensors |= {_OPTIMISER + name: moment for name, moment in state.moments.items()}
         notes["training"] = json.dumps([state.step, state.seconds, state.log])
@@ -54,8 +58,12 @@ def load_weights(module: nn.Module, path: Path) -> TrainingState:
             tensors |= _fetch(place, frozen_parts(module)[place], named["sha256"], path)
         # Copies, or the file would stay mapped, and Windows could not replace it with the next checkpoint.
         moments = {key.removeprefix(_OPTIMISER): tensors.pop(key).clone() for key in list(tensors) if _OPTIMISER in key}
+        count = sum(key.startswith(_ATTRIBUTE) for key in tensors)
+        held = [tensors.pop(_ATTRIBUTE + str(number)).clone() for number in range(count)]
+        restore_attributes(module, Attributes(json.loads(notes.get("attributes", "{}")), held))
+        size_buffers(module, tensors)
         module.load_state_dict(tensors)
-    except (SafetensorError, RuntimeError, ValueError, OSError, KeyError, TypeError, AttributeError) as error:
+    except (SafetensorError, RuntimeError, ValueError, OSError, LookupError, TypeError, AttributeError) as error:
         raise UserError(
             f"{path} is damaged, or is not this recipe's safetensors file ({' '.join(str(error).split())[:200]}). "
             f"Restore it, or delete {path.parent} to train again."

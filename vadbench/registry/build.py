@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Hashable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_type_hints
+from types import GenericAlias
+from typing import Any, NamedTuple, TypeVar, cast, get_type_hints
 
 import torch
 from pydantic import create_model
@@ -12,8 +13,9 @@ from pydantic import create_model
 from vadbench.errors import UserError, unknown
 from vadbench.files import digest, file_hash
 from vadbench.registry.capabilities import Trainable
-from vadbench.registry.catalog import find, groups
+from vadbench.registry.catalog import find, groups, list_components
 from vadbench.registry.method import Component, Method
+from vadbench.registry.plain import PlainMethod, is_setting
 from vadbench.registry.plugins import source_hash
 from vadbench.registry.recipes import Values
 from vadbench.registry.schema import PartSpec, Recipe, Settings, validate
@@ -65,7 +67,11 @@ def complete(recipe: Recipe, profile: str) -> Recipe:
             others = ", ".join(offered[1:]) or "there are none"
             raise UserError(f"The method '{method_name}' has no slot '{slot}'. Its slots: {others}.")
 
-    if issubclass(method, Trainable) and recipe.train.steps is None and not recipe.train.epochs:
+    if (
+        issubclass(method, Trainable)
+        and recipe.train.steps is None
+        and not (recipe.train.epochs or recipe.train.weights)
+    ):
         raise UserError(
             f"The recipe '{recipe.name}' has no schedule for the profile '{profile}'. Set train.epochs or train.steps."
         )
@@ -78,12 +84,24 @@ def complete(recipe: Recipe, profile: str) -> Recipe:
     for slot, default in {"method": method_name, **method.slots}.items():
         part = recipe.parts.get(slot, PartSpec(type=default))
         name = part.type or default
-        parts[slot] = PartSpec(type=name, settings=filled(slot, name, part.settings))
+        parts[slot] = PartSpec(type=name, settings=filled(slot, name, _with_inherited(slot, part, default)))
     grouped = {
         group: {name: filled(groups()[group], name, given) for name, given in recipe.groups.get(group, {}).items()}
         for group in method.groups
     }
     return recipe.model_copy(update={"parts": parts, "groups": grouped})
+
+
+def _with_inherited(kind: str, part: PartSpec, default: str) -> Values:
+    """A part keeps those settings of the parts that it replaced which both have from one base class."""
+    settings, old, known = part.settings, part, {entry.name for entry in list_components(kind)}
+    while old.replaced:
+        old = old.replaced
+        if old.settings and (old.type or default) in known:
+            before, now = (_declared(cast(Hashable, find(kind, each.type or default))) for each in (old, part))
+            shared = {key for key in before.keys() & now.keys() if before[key].owner is now[key].owner}
+            settings = {key: value for key, value in old.settings.items() if key in shared} | settings
+    return settings
 
 
 def build_method(recipe: Recipe, *, for_training: bool = False) -> Method:
@@ -93,6 +111,8 @@ def build_method(recipe: Recipe, *, for_training: bool = False) -> Method:
     for cue in recipe.native.mix:
         if cue not in method.cues:
             raise unknown("cue in native.mix:", cue, method.cues)
+    method.built_from = recipe
+    method.note_frozen_layers()
     return method
 
 
@@ -100,13 +120,18 @@ def training_identity(recipe: Recipe) -> str:
     """A hash of all that trained weights depend on, the user's own code and weight files included."""
     unread = find("method", recipe.parts["method"].type).scoring_settings
     described = [_describe(*part, for_training=True) for part in _all_parts(recipe) if part[0] not in unread]
-    return digest(described, recipe.frames.model_dump(), recipe.train.model_dump())
+    return digest(described, recipe.frames.model_dump(), _describe_training(recipe))
 
 
 def identity(recipe: Recipe) -> str:
     """A hash of all that scores depend on."""
     described = [_describe(*part, for_training=False) for part in _all_parts(recipe)]
-    return digest(described, recipe.model_dump(include={"frames", "train", "scoring", "native"}))
+    return digest(described, recipe.model_dump(include={"frames", "scoring", "native"}), _describe_training(recipe))
+
+
+def _describe_training(recipe: Recipe) -> Values:
+    weights = recipe.train.weights
+    return recipe.train.model_dump() | {"weights": weights and file_hash(Path(weights))}
 
 
 def _all_parts(recipe: Recipe) -> list[tuple[str, str, Values]]:
@@ -126,18 +151,39 @@ def _check(kind: str, name: str, settings: Values) -> Settings:
     return validate(_settings_model(cast(Hashable, find(kind, name))), settings, f"{kind} {name}")
 
 
+class _Setting(NamedTuple):
+    owner: type  # The class whose `__init__` names it.
+    hint: Any
+    default: Any
+
+
 @cache
 def _settings_model(component: type) -> type[Settings]:
+    fields: dict[str, Any] = {name: (each.hint, each.default) for name, each in _declared(component).items()}
+    return create_model(component.__name__, __base__=Settings, **fields)
+
+
+@cache
+def _declared(component: type) -> dict[str, _Setting]:
     """The keyword-only arguments of `__init__`, and of the base classes that it passes `**settings` on to."""
-    fields: dict[str, Any] = {}
-    for base in (base for base in component.__mro__ if "__init__" in vars(base)):
+    plain = component.model_class if issubclass(component, PlainMethod) else None
+    declared: dict[str, _Setting] = {}
+    for base in (base for base in (plain or component).__mro__ if "__init__" in vars(base)):
         initialiser = vars(base)["__init__"]
-        parameters = inspect.signature(initialiser).parameters.values()
-        for parameter in (each for each in parameters if each.kind is each.KEYWORD_ONLY):
-            required = parameter.default is parameter.empty
-            guess = str if required else type(parameter.default)
-            hint = get_type_hints(initialiser, include_extras=True).get(parameter.name, guess)
-            fields.setdefault(parameter.name, (hint, ... if required else parameter.default))
+        _, *parameters = inspect.signature(initialiser).parameters.values()
+        for parameter in (
+            each for each in parameters if (is_setting(each) if plain else each.kind is each.KEYWORD_ONLY)
+        ):
+            default = ... if parameter.default is parameter.empty else parameter.default
+            hint = get_type_hints(initialiser, include_extras=True).get(parameter.name, _type_like(default))
+            declared.setdefault(parameter.name, _Setting(base, hint, default))
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
             break
-    return create_model(component.__name__, __base__=Settings, **fields)
+    return declared
+
+
+def _type_like(default: Any) -> Any:
+    """For a setting without an annotation."""
+    if isinstance(default, tuple | list) and len(kinds := set(map(type, default))) == 1:
+        return GenericAlias(tuple, (*kinds, ...)) if isinstance(default, tuple) else GenericAlias(list, (*kinds,))
+    return str if default is ... else type(default)

@@ -46,8 +46,13 @@ def register(name: str) -> Callable[[Registered], Registered]:
     if not _is_name(name):
         raise UserError(f'A component needs a lower-case name, as in @register("my_part"); got {name!r}.')
 
-    def add(component: Registered) -> Registered:
-        kind, group = getattr(component, "kind", ""), getattr(component, "group_key", "")
+    def add(given: Registered) -> Registered:
+        component: Any = given
+        if not hasattr(given, "kind"):
+            from vadbench.registry.plain import as_method  # It needs torch.
+
+            component = as_method(given)
+        kind, group = component.kind, getattr(component, "group_key", "")
         if not kind:
             raise UserError(f"'{name}' must subclass an interface that sets `kind`, such as vadbench.parts.Memory.")
         slot = group or kind
@@ -64,9 +69,24 @@ def register(name: str) -> Callable[[Registered], Registered]:
             _registry(kind).register_module(name, force=True, module=component)
         summary = (inspect.getdoc(component) or "").partition("\n")[0]
         _entries()[kind, name] = CatalogEntry(kind, name, summary, component.__module__, group)
-        return component
+        return given
 
     return add
+
+
+def method_name(model: object) -> str:
+    """The name of a class that is passed in a recipe's place. One without a name is registered by its own."""
+    if not isinstance(model, type):
+        raise UserError(
+            f"Give a recipe's name, a YAML file or a model's class; got a {type(model).__name__} object. Each seed "
+            'builds its own model. To score trained weights, give the class and settings={"train.weights": FILE}.'
+        )
+    for entry in list_components("method"):
+        known = _registry("method").module_dict.get(entry.name)
+        if model in (known, getattr(known, "model_class", None)):
+            return entry.name
+    register(name := model.__name__.lower())(model)
+    return name
 
 
 def forget(module: str) -> None:

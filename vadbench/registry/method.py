@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self
 
@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from vadbench.registry.modules import copy_sharing
-from vadbench.registry.schema import FrameShape
+from vadbench.registry.schema import FrameShape, Recipe
 
 if TYPE_CHECKING:
     from vadbench.registry.build import Parts
@@ -190,6 +190,11 @@ class Method(Component):
     cues: Sequence[str] = ()  # The names in `Scores.cues`.
     cue_weights: dict[str, float] = {}  # How the raw score weighs the cues, if it is a weighted sum.
 
+    # The harness sets these.
+    built_from: Recipe | None = None
+    placed_on = torch.device("cpu")
+    frozen_layers: Collection[str] = ()  # The modules that their maker put in evaluation mode.
+
     def __init__(self, parts: Parts) -> None:
         super().__init__()
         self.shape: FrameShape = parts.shape
@@ -199,10 +204,28 @@ class Method(Component):
         """This method and its parts, each part before its owner."""
         return [module for module in reversed(list(self.modules())) if isinstance(module, Component)]
 
+    @property
+    def has_own_code(self) -> bool:
+        """Whether it or one of its parts is the user's."""
+        return not all(type(part).__module__.startswith("vadbench.") for part in self.components())
+
     def trained_parameters(self) -> int:
         """The size of the model as papers count it: without frozen parts, and without the critics of its losses."""
         critics = {weight for part in self.components() if part.training_only for weight in part.parameters()}
         return sum(weight.numel() for weight in self.parameters() if weight.requires_grad and weight not in critics)
+
+    def note_frozen_layers(self) -> None:
+        self.frozen_layers = [name for name, module in self.named_modules() if not module.training]
+
+    def train(self, mode: bool = True) -> Self:
+        """Frozen layers stay in evaluation mode: those put there, and those of which no weight takes a gradient."""
+        super().train(mode)
+        for name, module in self.named_modules() if mode else ():
+            if name in self.frozen_layers:
+                module.training = False
+            elif not isinstance(module, Component) and {each.requires_grad for each in module.parameters()} == {False}:
+                module.eval()
+        return self
 
     def open_stream(self, length: int | None = None) -> Self:
         """A copy for one clip or camera, with state of its own and the same weights. `length` is None if live."""

@@ -1,8 +1,10 @@
 """From a recipe's YAML to one `Recipe`.
 
 Layers apply in this order, each over the last: for every file from the oldest parent down, its plain values, its
-values for the dataset, its profile's preset, its profile's values, and the last two's values for the dataset; then
-the `--set` values.
+values for the dataset, its profile's values, and those for the dataset; then the `--set` values.
+
+A built-in recipe's plain values are the published ones, so its preset goes over them. The presets that a user's files
+name go under all of those files.
 """
 
 import json
@@ -13,8 +15,19 @@ from typing import Any
 import yaml
 
 from vadbench.errors import UserError, unknown
-from vadbench.registry.catalog import ZOO, CatalogEntry, groups, list_components, slots
-from vadbench.registry.schema import PROFILES, About, FrameShape, Native, Recipe, Scoring, Settings, Training, validate
+from vadbench.registry.catalog import ZOO, CatalogEntry, find, groups, list_components, slots
+from vadbench.registry.schema import (
+    PROFILES,
+    About,
+    FrameShape,
+    Native,
+    PartSpec,
+    Recipe,
+    Scoring,
+    Settings,
+    Training,
+    validate,
+)
 from vadbench.registry.yaml_text import lower_keys, parse_yaml, read_yaml
 
 RECIPES = ZOO / "recipes"
@@ -30,7 +43,11 @@ SECTIONS: dict[str, type[Settings]] = {
 _FILE_KEYS = ("extends", "resolved_for", "datasets", "profiles")
 _PROFILE_KEYS = ("preset", "datasets")
 
+_REPLACED = "Replaced"  # In a slot, the parts that were there before. Keys that users type are in lower case.
+
 Values = dict[str, Any]
+# Values, the keys among them that are no setting, and where they were written.
+Section = tuple[Values, tuple[str, ...], str]
 
 
 def list_recipes() -> list[CatalogEntry]:
@@ -54,27 +71,27 @@ def load_recipe(
     """Resolve a built-in recipe or a YAML file. Parts are not looked up yet: `build.complete` does that."""
     if profile not in PROFILES:
         raise unknown("profile", profile, PROFILES)
-    path = _locate(str(method), Path())
+    lineage = _lineage(str(method))
+    path = lineage[0][0]
     if (fixed := resolved_profile(method)) not in (None, profile):
         raise UserError(
             f"{path} holds the sizes of the profile '{fixed}' and cannot run as '{profile}'. "
             "For a recipe with all profiles, start a file with 'extends:' and state only what differs."
         )
     values: Values = {}
-    for file, document in reversed(_lineage(path)):
+    for sections in _in_order(lineage, profile):
         for not_inherited in ("label", "summary", "tables", "figures"):
             values.get("about", {}).pop(not_inherited, None)
-        for layer, where in _layers(document, file, dataset.lower(), profile):
+        for layer, where in _layers(sections, dataset.lower()):
             _apply(values, layer, where)
-    # Parts before their settings, so that the order of --set options does not matter.
-    for key, value in sorted((settings or {}).items(), key=lambda setting: setting[0].count(".")):
+    for key, value in _parts_first(settings or {}):
         _apply(values, {key: parse_yaml(value, f"--set {key}") if isinstance(value, str) else value}, f"--set {key}")
     return _to_recipe(path.stem, values)
 
 
 def resolved_profile(method: str | Path) -> str | None:
     """The one profile of a recipe that `show` or a run wrote out, or that extends such a file."""
-    fixed = (document.get("resolved_for") for _, document in _lineage(_locate(str(method), Path())))
+    fixed = (document.get("resolved_for") for _, document in _lineage(str(method)))
     return next((str(profile).lower() for profile in fixed if profile), None)
 
 
@@ -99,43 +116,81 @@ def recipe_yaml(recipe: Recipe, profile: str) -> str:
     return yaml.safe_dump(document, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
 
 
-def _locate(name: str, folder: Path) -> Path:
-    built_in = {path.stem: path for path in RECIPES.glob("*.yaml")}
-    if name.lower() in built_in:
-        return built_in[name.lower()]
-    if Path(name).suffix.lower() in (".yaml", ".yml") or (folder / name).is_file():
-        return folder / name
-    raise unknown("recipe", name, built_in)
+def _built_in() -> dict[str, Path]:
+    return {path.stem: path for path in RECIPES.glob("*.yaml")}
 
 
-def _lineage(path: Path) -> list[tuple[Path, Values]]:
-    """The file and its parents, child first."""
-    lineage = [(path, read_yaml(path))]
+def _own_methods() -> list[str]:
+    return [entry.name for entry in list_components("method") if not entry.module.startswith("vadbench.")]
+
+
+def _read(name: str, folder: Path) -> list[tuple[Path, Values]]:
+    """A recipe's file; or what a method of the user's own says of itself, and under that what suits any."""
+    path = _built_in().get(name.lower(), folder / name)
+    if name.lower() in _own_methods() and path.parent != RECIPES:
+        method = name.lower()
+        own = _mapping(getattr(find("method", method), "recipe", None), f"The recipe of {method}")
+        if "extends" in own:
+            raise UserError(f"The recipe in the class of {method} takes no 'extends'. Write it in a YAML file.")
+        small = {profile: {"preset": profile} for profile in ("cpu", "smoke")}
+        # `fit` runs in full precision, and what it learns must compare with what scoring sees.
+        usual = {"method": method, "scoring": {"precision": "fp32"}, "profiles": small}
+        return [(Path(method), own), (Path(method), usual)]
+    if path.suffix.lower() in (".yaml", ".yml") or path.is_file():
+        return [(path, read_yaml(path))]
+    error = unknown("recipe", name, [*_built_in(), *_own_methods()])
+    raise UserError(f"{error} A model of your own needs --plugin FILE.py.")
+
+
+def _lineage(name: str) -> list[tuple[Path, Values]]:
+    """The recipe and its parents, child first."""
+    if name.lower() in _built_in() and name.lower() in _own_methods():
+        raise UserError(f"'{name}' is both a built-in recipe and a method of yours. Give yours another name.")
+    lineage = _read(name, Path())
+    path = lineage[0][0]
     while (parent := lineage[-1][1].get("extends")) is not None:
         if not isinstance(parent, str):
             raise UserError(f"{path}: 'extends' takes one recipe's name or file.")
-        path = _locate(parent, path.parent)
+        parents = _read(parent, path.parent)
+        path = parents[0][0]
         if any(path.resolve() == earlier.resolve() for earlier, _ in lineage):
             ring = " -> ".join(file.name for file in [*(earlier for earlier, _ in lineage), path])
             raise UserError(f"These recipes extend each other in a ring: {ring}.")
         if len(lineage) > MAX_PARENTS:
             raise UserError(f"{lineage[0][0]} has more than {MAX_PARENTS} parents.")
-        lineage.append((path, read_yaml(path)))
+        lineage += parents
     return lineage
 
 
-def _layers(document: Values, file: Path, dataset: str, profile: str) -> Iterator[tuple[Values, str]]:
+def _in_order(lineage: list[tuple[Path, Values]], profile: str) -> list[list[list[Section]]]:
+    """File by file, groups of sections. A group's values for the dataset go over all of its others."""
+    built_in, presets, own = [], [], []
+    for file, document in reversed(lineage):
+        plain, preset, in_profile = _sections(document, file, profile)
+        if file.parent == RECIPES:
+            built_in.append([plain, preset + in_profile])
+        else:
+            presets.append([preset])
+            own.append([plain, in_profile])
+    return built_in + presets + own
+
+
+def _sections(document: Values, file: Path, profile: str) -> tuple[list[Section], list[Section], list[Section]]:
+    """A file's plain values, its profile's preset if there is one, and its profile's values."""
     profiles = _variants(document, "profiles", str(file), _PROFILE_KEYS)
     for name in profiles.keys() - set(PROFILES):
         raise unknown(f"profile in {file}:", name, PROFILES)
-    own = profiles.get(profile, {})
-    in_profile = [(own, _PROFILE_KEYS, f"{file}, profile {profile}")]
+    own, named = profiles.get(profile, {}), list[Section]()
     if preset := own.get("preset"):
         presets = read_yaml(PRESETS)
         if str(preset) not in presets:
             raise unknown(f"preset in {file}:", preset, presets)
-        in_profile.insert(0, (presets[preset], _PROFILE_KEYS, f"preset {preset}"))
-    for group in ([(document, _FILE_KEYS, str(file))], in_profile):
+        named.append((presets[preset], _PROFILE_KEYS, f"preset {preset}"))
+    return [(document, _FILE_KEYS, str(file))], named, [(own, _PROFILE_KEYS, f"{file}, profile {profile}")]
+
+
+def _layers(sections: list[list[Section]], dataset: str) -> Iterator[tuple[Values, str]]:
+    for group in sections:
         for values, special, where in group:
             yield {key: value for key, value in values.items() if key not in special}, where
         for values, _, where in group:
@@ -165,8 +220,13 @@ def _mapping(value: object, where: str) -> Values:
     return lower_keys(value, where)
 
 
+def _parts_first(layer: Mapping[str, object]) -> list[tuple[str, object]]:
+    """Parts before their settings, so that the order in which they were written does not matter."""
+    return sorted(layer.items(), key=lambda setting: setting[0].lower().removesuffix(".type").count("."))
+
+
 def _apply(values: Values, layer: Values, where: str) -> None:
-    for dotted, value in layer.items():
+    for dotted, value in _parts_first(layer):
         key, *inner = dotted.lower().split(".")
         for name in reversed(inner):
             value = {name: value}
@@ -187,8 +247,13 @@ def _merge_part(old: Values, value: object, where: str) -> Values:
     if "type" in new:
         new["type"] = str(new["type"]).lower()
         if new["type"] != old.get("type"):
-            return new  # The old part's settings mean nothing to the new one.
+            return {**new, _REPLACED: _part(old)}  # `complete` takes from it what means the same to the new one.
     return {**old, **new}
+
+
+def _part(values: Values) -> PartSpec:
+    settings = {key: value for key, value in values.items() if key not in ("type", _REPLACED)}
+    return PartSpec(type=values.get("type", ""), settings=settings, replaced=values.get(_REPLACED))
 
 
 def _merge_group(old: Values, value: object, where: str) -> Values:
@@ -209,7 +274,7 @@ def _merge_group(old: Values, value: object, where: str) -> Values:
 def _to_recipe(name: str, values: Values) -> Recipe:
     if "type" not in values.get("method", {}):
         raise UserError(f"The recipe '{name}' names no method. Add 'extends: blur_memory' or 'method: prediction'.")
-    parts = {key: {"type": values[key].pop("type", ""), "settings": values[key]} for key in values if key in slots()}
+    parts = {key: _part(values[key]) for key in values if key in slots()}
     sections = {section: validate(model, values.get(section, {}), section) for section, model in SECTIONS.items()}
     grouped = {group: values[group] for group in values if group in groups()}
     return Recipe.model_validate({"name": name, "parts": parts, "groups": grouped, **sections})

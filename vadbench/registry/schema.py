@@ -57,7 +57,11 @@ class Training(Settings):
     epochs: NonNegativeInt = 0
     steps: NonNegativeInt | None = None
     batch: int = Field(default=4, ge=1, le=65_536)
+    # A state dict to score as it is. No gradient step is then taken, whatever the schedule.
+    weights: str | None = None
+    optimiser: Literal["adam", "adamw", "sgd"] = "adam"
     lr: PositiveFloat = 2e-4
+    momentum: float = Field(default=0.9, ge=0, lt=1)  # Adam's beta1.
     beta2: float = Field(default=0.999, ge=0, lt=1)
     eps: PositiveFloat = 1e-8
     weight_decay: NonNegativeFloat = 0.0
@@ -103,6 +107,7 @@ class PartSpec(Settings):
 
     type: str
     settings: dict[str, Any] = {}
+    replaced: "PartSpec | None" = Field(default=None, exclude=True)  # Until the recipe is completed.
 
 
 class About(Settings):

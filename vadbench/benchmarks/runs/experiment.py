@@ -22,6 +22,7 @@ from vadbench.engine.int8 import require_quantisable
 from vadbench.engine.streams import pacing_of
 from vadbench.engine.training.distributed import World, init_world
 from vadbench.engine.training.trainer import require_length
+from vadbench.engine.training.untrained import require_learning
 from vadbench.files import digest, require_writable, slug
 from vadbench.progress import log
 from vadbench.registry.build import build_method, complete, identity, training_identity
@@ -78,10 +79,10 @@ def resolve_recipe(request: Request, profile: str, dataset: Dataset) -> Recipe:
 def prepare(request: Request) -> Experiment:
     device = choose_device(request.device)
     world = init_world(device)
-    profile = (request.profile or resolved_profile(request.method) or default_profile(device)).lower()
     require_writable(request.out)
     notice_package_edits()
     load_plugins(request.plugins)
+    profile = (request.profile or resolved_profile(request.method) or default_profile(device)).lower()
     draft = complete(load_recipe(request.method, "", profile, request.settings), profile)  # Quick mistakes first.
     evaluators = EvaluatorSuite()
     log.info("Profile: %s%s", profile, "" if profile == "paper" else " (smaller than the published model and schedule)")
@@ -124,6 +125,7 @@ def _open_datasets(request: Request, recipe: Recipe) -> tuple[Dataset, dict[str 
 def _checked_method(recipe: Recipe, device: torch.device) -> Method:
     method = build_method(recipe)
     require_current(map(type, method.components()))
+    require_learning(method, recipe)
     for remark in method.remarks:
         log.warning("%s", remark)
     if recipe.scoring.precision == "int8":

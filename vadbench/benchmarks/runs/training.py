@@ -14,8 +14,8 @@ from vadbench.data.video.pacing import normal_rate
 from vadbench.engine.devices import describe, training_precision
 from vadbench.engine.model_folder import ModelInfo, Origin
 from vadbench.engine.training.distributed import World
+from vadbench.engine.training.saving import save_model
 from vadbench.engine.training.trainer import Trained, train
-from vadbench.engine.weights import save_weights
 from vadbench.files import write_bytes, write_text
 from vadbench.progress import log
 from vadbench.registry.recipes import recipe_yaml
@@ -48,7 +48,7 @@ def store_model(experiment: Experiment, folder: RunFolder, seed: int, *, needed:
             log.info("Training into %s", folder.path)
             trained = _train(experiment, seed, folder.checkpoint_file)
             folder.write_log(trained.state.log)
-        save_weights(trained.method, folder.weights_file)
+        save_model(trained, folder.weights_file)
         if trained.normal_scores:
             write_scores(folder.normal_scores_file, trained.normal_scores)
         kept = donor.info().model_dump(include=_OF_THE_TRAINING) if donor else {}

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from vadbench.engine.devices import autocast, training_precision
+from vadbench.engine.devices import autocast, seed_generators, training_precision
 from vadbench.engine.stopwatch import Stopwatch
 from vadbench.engine.training.distributed import World, moving_buffers
 from vadbench.engine.training.footage import TrainingFootage
@@ -46,11 +46,7 @@ def learning_rate(schedule: Training, step: int, steps: int, steps_per_epoch: in
 
 def seed_step(*numbers: int) -> None:
     """Each step has its own seed, so a resumed run draws what an unbroken one would."""
-    seed = int(np.random.SeedSequence(numbers).generate_state(1)[0])
-    torch.default_generator.manual_seed(seed)
-    if torch.cuda.is_initialized():
-        torch.cuda.manual_seed(seed)
-    torch.mps.manual_seed(seed)
+    seed_generators(int(np.random.SeedSequence(numbers).generate_state(1)[0]))
 
 
 def optimise(
@@ -69,20 +65,23 @@ def optimise(
     if state.step >= steps:
         return
     stopwatch = Stopwatch()
-    optimiser = _adam(method, schedule, state.moments)
+    optimiser = _optimiser(method, schedule, state.moments)
     footage.extract(method)
     forward = _wrapped(method, schedule, world, device)
     batches = footage.batches(method, batch_size, seed, state.step, slice(world.rank, None, world.size))
     precision = training_precision(schedule.precision, device)
-    norms = [layer for layer in method.train().modules() if isinstance(layer, nn.modules.batchnorm._BatchNorm)]
+    method.train()
+    norms = [
+        layer for layer in method.modules() if isinstance(layer, nn.modules.batchnorm._BatchNorm) and layer.training
+    ]
     recent: list[Tensor] = []
     next_save = monotonic() + SECONDS_BETWEEN_CHECKPOINTS
     with progress("Training", steps, state.step) as advance:
         for step in range(state.step, steps):
             seed_step(seed, world.rank, step)
             batch = next(batches)
-            for norm in norms:
-                norm.training = step < schedule.freeze_norm_at * steps
+            for norm in norms if step >= schedule.freeze_norm_at * steps else ():
+                norm.training = False
             rate = learning_rate(schedule, step, steps, steps_per_epoch)
             for group in optimiser.param_groups:
                 group["lr"] = rate * group["scale"]
@@ -123,7 +122,7 @@ def _wrapped(method: Method, schedule: Training, world: World, device: torch.dev
     return module
 
 
-def _adam(method: Method, schedule: Training, moments: dict[str, Tensor]) -> torch.optim.Adam:
+def _optimiser(method: Method, schedule: Training, moments: dict[str, Tensor]) -> torch.optim.Optimizer:
     scaled = [part for part in method.components() if part.lr_scale != 1]
     scales = {weight: part.lr_scale for part in scaled for weight in part.parameters()}
     groups: dict[float, list[Tensor]] = {}
@@ -132,13 +131,15 @@ def _adam(method: Method, schedule: Training, moments: dict[str, Tensor]) -> tor
             groups.setdefault(scales.get(weight, 1.0), []).append(weight)
     if not groups or not isinstance(method, Trainable):
         raise UserError("This method has nothing to train by gradient steps. Leave out train.steps and train.epochs.")
-    optimiser = torch.optim.Adam(
-        [{"params": weights, "scale": scale} for scale, weights in groups.items()],
-        betas=(0.9, schedule.beta2),
-        eps=schedule.eps,
-        weight_decay=schedule.weight_decay,
-        fused=True,
-    )
+    adam = {"betas": (schedule.momentum, schedule.beta2), "eps": schedule.eps, "fused": True}
+    choices: dict[str, tuple[Callable[..., torch.optim.Optimizer], dict[str, Any]]] = {
+        "adam": (torch.optim.Adam, adam),
+        "adamw": (torch.optim.AdamW, adam),
+        "sgd": (torch.optim.SGD, {"momentum": schedule.momentum}),
+    }
+    make, own = choices[schedule.optimiser]
+    scaled_groups = [{"params": weights, "scale": scale} for scale, weights in groups.items()]
+    optimiser = make(scaled_groups, weight_decay=schedule.weight_decay, **own)
     for key, moment in moments.items():
         name, _, kind = key.rpartition("/")
         weight = method.get_parameter(name)
@@ -148,7 +149,7 @@ def _adam(method: Method, schedule: Training, moments: dict[str, Tensor]) -> tor
     return optimiser
 
 
-def _moments(method: Method, optimiser: torch.optim.Adam) -> dict[str, Tensor]:
+def _moments(method: Method, optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
     return {
         f"{name}/{kind}": moment
         for name, weight in method.named_parameters()

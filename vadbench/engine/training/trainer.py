@@ -11,9 +11,11 @@ import torch
 from vadbench.data.video.cached import decoded
 from vadbench.data.video.clips import Clip
 from vadbench.data.video.pacing import Shot, shots_of
-from vadbench.engine.devices import place
+from vadbench.engine.attributes import require_unshared, shared_attributes
+from vadbench.engine.devices import place, seed_generators
 from vadbench.engine.extraction import serve_given
 from vadbench.engine.objects import score_objects
+from vadbench.engine.state_dicts import load_state_dict_file
 from vadbench.engine.stopwatch import Stopwatch
 from vadbench.engine.streams import Columns, Engine, pacing_of
 from vadbench.engine.training.distributed import World
@@ -47,7 +49,7 @@ def require_length(clips: Sequence[Clip], frames: int, purpose: str) -> None:
 
 
 def fresh_method(recipe: Recipe, seed: int, device: torch.device, *, for_training: bool = False) -> Method:
-    torch.manual_seed(seed)
+    seed_generators(seed)
     method = build_method(recipe, for_training=for_training)
     place(method, device)
     return method
@@ -87,20 +89,29 @@ def train(
         if checkpoint and world.is_main:
             save_weights(method, checkpoint, state)
 
+    shared = shared_attributes(method)
     if weights:
         state = load_weights(method, weights)
+    elif recipe.train.weights:
+        state = _fit(method, footage, Path(recipe.train.weights))
     else:
         if checkpoint and world.broadcast("yes" * checkpoint.exists()):
+            if method.has_own_code:  # Its `fit` may do more than a checkpoint holds, such as freeze a layer.
+                _fit(method, footage)
             state = load_weights(method, checkpoint)
             log.info("Resuming from step %d.", state.step)
         else:
             state = _fit(method, footage)
+            require_unshared(method, shared)
             world.broadcast_state(method)
             save(state)
         optimise(method, footage, recipe.train, seed, state, world=world, save=save)
 
     with torch.no_grad():
         method.eval().calibrate(footage)
+    if recipe.train.weights:  # What the file holds stands, whatever `fit` and `calibrate` found.
+        load_state_dict_file(method, Path(recipe.train.weights))
+    require_unshared(method, shared)
     stretches = {
         f"{shot.name}:{each.start}": shot.part(each.start, each.stop) for shot, each in held_out if world.is_main
     }
@@ -117,10 +128,14 @@ def _normal_scores(engine: Engine, shots: Sequence[Shot]) -> Iterator[Columns]:
         yield engine.collect(engine.score_clip(steps, shot.length, partial(serve_given, shot)), shot.whole.name)[1]
 
 
-def _fit(method: Method, footage: TrainingFootage) -> TrainingState:
+def _fit(method: Method, footage: TrainingFootage, state_dict: Path | None = None) -> TrainingState:
     state, stopwatch = TrainingState(), Stopwatch()
     for part in method.components():
         part.load_pretrained()
+    method.note_frozen_layers()
+    if state_dict:
+        load_state_dict_file(method, state_dict)
+    method.eval()  # Or features would come from each batch's own statistics, unlike those that are scored later.
     with torch.no_grad():
         for part in method.components():
             part.fit(footage)

@@ -1,0 +1,63 @@
+"""Storing a trained method. One with the user's own code must score from its file as it does in memory."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from vadbench.data.names import listed
+from vadbench.engine.attributes import rebuilt, unstorable_attributes
+from vadbench.engine.devices import place, restoring_torch_state, seed_generators
+from vadbench.engine.streams import Engine
+from vadbench.engine.training.footage import TrainingFootage
+from vadbench.engine.training.trainer import Trained
+from vadbench.engine.weights import load_weights, save_weights
+from vadbench.errors import UserError
+from vadbench.files import atomic
+from vadbench.registry.method import Method
+from vadbench.registry.objects import ObjectMethod
+from vadbench.registry.schema import Scoring
+
+TRIAL_WINDOWS = 8
+TOLERANCE = 1e-4  # A GPU's sums round differently from one call to the next.
+STORED = "Tensors, arrays, numbers, text, lists and dicts of them, and most scikit-learn estimators are stored."
+
+
+def save_model(trained: Trained, path: Path) -> None:
+    with atomic(path) as scratch:
+        save_weights(trained.method, scratch)
+        if trained.method.has_own_code:
+            _require_same_scores(trained.method, trained.footage, scratch)
+
+
+def _require_same_scores(method: Method, footage: TrainingFootage, path: Path) -> None:
+    expected, loaded = _trial_scores(method, footage), rebuilt(method)
+    place(loaded, method.placed_on)
+    try:
+        load_weights(loaded, path)
+        scores = _trial_scores(loaded, footage)
+    except Exception as error:  # Code that misses an attribute fails in any way.
+        raise _refusal(method, loaded, f"fails ({type(error).__name__}: {error!s:.120})") from error
+    if not np.allclose(scores, expected, TOLERANCE, TOLERANCE * np.ptp(expected) if len(expected) else 0):
+        raise _refusal(method, loaded, "gives other scores")
+
+
+def _trial_scores(method: Method, footage: TrainingFootage) -> np.ndarray:
+    engine = Engine(method, Scoring(precision="fp32"), method.placed_on)
+    with restoring_torch_state():
+        seed_generators(0)
+        if isinstance(method, ObjectMethod):
+            with torch.no_grad():
+                return method.score_tracks(next(footage.tracks(method))[1]).frames
+        for stretch in footage.stretches() if footage.frames else ():
+            if len(normal := stretch.frames[: method.window + TRIAL_WINDOWS - 1].numpy()) >= method.window:
+                frames = np.concatenate([normal, 255 - normal])  # Some of what was learned shows only on anomalies.
+                return engine.score_windows(frames, len(frames), "normal footage")["score"]
+    return np.zeros(0)
+
+
+def _refusal(method: Method, loaded: Method, symptom: str) -> UserError:
+    new = sorted(dict(method.named_modules()).keys() - dict(loaded.named_modules()).keys())
+    lost = [*(f"{name} (a module that `__init__` does not make)" for name in new), *unstorable_attributes(method)]
+    cause = f"These cannot be stored: {listed(lost)}." if lost else "Its scores depend on something outside the model."
+    return UserError(f"Loaded from its file, the trained {type(method).__name__} {symptom}. {cause} {STORED}")
