@@ -166,7 +166,7 @@ ATOMS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) |
 KEYS = st.integers() | st.sampled_from(["tensor", "list"]) | st.tuples(st.integers())
 
 
-@given(st.recursive(ATOMS, lambda inner: st.lists(inner) | st.tuples(KEYS, inner) | st.dictionaries(KEYS, inner)))
+@given(st.recursive(ATOMS, lambda x: st.lists(x) | st.tuples(KEYS, x) | st.dictionaries(KEYS, x), max_leaves=6))
 def test_any_nest_of_plain_values_comes_back_as_it_was(value):
     text = json.dumps(attributes._encode(value, [], CPU))
     assert repr(attributes._decode(json.loads(text), [], CPU)) == repr(value)

@@ -57,7 +57,7 @@ def test_what_the_user_wrote_beats_a_preset_in_any_of_their_files(file):
 @pytest.mark.parametrize("generator", ["noise", "patch", "fusion", "repeat_frames"])
 def test_a_swapped_generator_keeps_the_form_and_probability(generator):
     swapped = recipe("pseudobound", {"pseudo_anomaly": generator}, "cpu")
-    assert swapped.parts == recipe(f"pseudobound_{generator}", profile="cpu").parts
+    assert swapped.parts == recipe(f"pseudobound_{generator.removesuffix('_frames')}", profile="cpu").parts
     assert swapped.parts["pseudo_anomaly"].settings["form"] == "repel"
 
 
