@@ -26,6 +26,7 @@ def result_id(record: Record) -> str:
         record.method,
         settings and f"{slug('_'.join(value for _, value in settings))[:20]}_{digest(settings)[:6]}",
         "_to_".join(dict.fromkeys([record.train or record.test, record.test])),
+        record.corruption,
         record.profile,
         record.shots and f"{record.shots}shot",
         f"seed{record.seed}",

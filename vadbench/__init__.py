@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from vadbench.errors import UserError as UserError
 
 if TYPE_CHECKING:
-    from vadbench.api import run as run, sweep as sweep
+    from vadbench.api import run as run, sweep as sweep, test as test
     from vadbench.benchmarks.evaluation.evaluate import evaluate as evaluate
     from vadbench.engine.export import export as export
     from vadbench.monitor.detect import detect as detect
@@ -28,6 +28,7 @@ _HOMES = {
     "register": "vadbench.registry.catalog",
     "run": "vadbench.api",
     "sweep": "vadbench.api",
+    "test": "vadbench.api",
 }
 __all__ = ["UserError", *_HOMES]
 

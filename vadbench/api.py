@@ -7,10 +7,12 @@ from pathlib import Path
 
 from vadbench.benchmarks.runs.experiment import prepare
 from vadbench.benchmarks.runs.request import Request
+from vadbench.benchmarks.runs.retest import Retest, retest
 from vadbench.benchmarks.runs.runner import RunResult, is_finished, run_experiment
 from vadbench.benchmarks.sweeps.executors import run_locally, run_on_slurm
 from vadbench.benchmarks.sweeps.grid import load_cells
 from vadbench.benchmarks.sweeps.worker import Outcome, attempt, refuse_in_worker
+from vadbench.data.corruptions import parse_corruptions
 from vadbench.engine.devices import choose_devices, restoring_torch_state
 from vadbench.errors import UserError, unknown
 from vadbench.files import require_writable
@@ -19,7 +21,7 @@ from vadbench.registry.plugins import load_plugins
 from vadbench.registry.recipes import settings_text
 from vadbench.reports.run_report import write_run_report
 
-__all__ = ["Outcome", "Request", "RunResult", "results_of", "run", "sweep"]
+__all__ = ["Outcome", "Request", "Retest", "RunResult", "results_of", "results_of_retest", "run", "sweep", "test"]
 
 
 @restoring_torch_state()
@@ -34,6 +36,7 @@ def run(
     settings: Mapping[str, object] | None = None,
     device: str | None = None,
     data_root: str | Path | None = None,
+    labels: str | Path | None = None,
     masks: str | Path | None = None,
     plugins: Sequence[str | Path] = (),
     out: str | Path = "runs",
@@ -54,12 +57,13 @@ def run(
         seeds=[operator.index(seed) for seed in (seeds if isinstance(seeds, Iterable) else [seeds])],
         settings=settings_text(settings or {}),
         device=device,
-        data_root=None if data_root is None else Path(data_root),
-        masks=None if masks is None else Path(masks),
+        data_root=_path(data_root),
+        labels=_path(labels),
+        masks=_path(masks),
         plugins=[Path(plugin) for plugin in plugins],
         out=Path(out),
         repeat=repeat,
-        resume=None if resume is None else Path(resume),
+        resume=_path(resume),
     )
     return list(results_of(request))
 
@@ -70,6 +74,54 @@ def results_of(request: Request) -> Iterator[RunResult]:
         if not result.reused or not (result.run_dir / "report.html").is_file():
             write_run_report(result.run_dir)
         yield result
+
+
+@restoring_torch_state()
+def test(
+    runs: str | Path | Iterable[str | Path],
+    dataset: str | Path,
+    *,
+    corrupt: str | Sequence[str] = (),
+    shots: int = 0,
+    precision: str | None = None,
+    device: str | None = None,
+    data_root: str | Path | None = None,
+    labels: str | Path | None = None,
+    masks: str | Path | None = None,
+    plugins: Sequence[str | Path] = (),
+    out: str | Path | None = None,
+) -> list[RunResult]:
+    """Score stored weights, as `vadbench test` does: for each run the clean result, then one for each corruption."""
+    request = Retest(
+        run_dirs=[Path(each) for each in ([runs] if isinstance(runs, str | Path) else runs)],
+        dataset=str(dataset),
+        corruptions=parse_corruptions([corrupt] if isinstance(corrupt, str) else corrupt),
+        shots=shots,
+        precision=precision,
+        device=device,
+        data_root=_path(data_root),
+        labels=_path(labels),
+        masks=_path(masks),
+        plugins=[Path(plugin) for plugin in plugins],
+        out=_path(out),
+    )
+    return list(results_of_retest(request))
+
+
+def results_of_retest(request: Retest) -> Iterator[RunResult]:
+    """Results as they finish. A run's report is brought up to date after its last."""
+    for results in retest(request):
+        changed = set()
+        for result in results:
+            if not result.reused or not (result.run_dir / "report.html").is_file():
+                changed.add(result.run_dir)
+            yield result
+        for run_dir in changed:
+            write_run_report(run_dir)
+
+
+def _path(given: str | Path | None) -> Path | None:
+    return None if given is None else Path(given)
 
 
 @restoring_torch_state()
@@ -99,7 +151,7 @@ def sweep(
         "",
         "",
         settings=settings_text(settings or {}),
-        data_root=None if data_root is None else Path(data_root),
+        data_root=_path(data_root),
         plugins=[Path(plugin) for plugin in plugins],
         out=Path(out),
         repeat=repeat,

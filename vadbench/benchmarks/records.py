@@ -68,8 +68,10 @@ class Record(Stored):
     recipe_hash: str
     code_hash: str = ""  # Of vadbench's code. Format 1 has only `versions`.
     continued_from: str = ""  # The folder in which other code began the run.
+    code_changed: bool = False  # Whether vadbench or the user's code changed between training and `test`.
     train: str  # Empty for another tool's scores.
     test: str
+    corruption: str = ""  # Such as `noise=10`. Only the table of robustness shows such a result.
     profile: str  # `external` for another tool's scores.
     seed: int
     shots: int = 0

@@ -18,6 +18,7 @@ from vadbench.cli.commands import (
     show,
     speed,
     sweep,
+    test,
 )
 from vadbench.errors import UserError
 from vadbench.process import set_up_process
@@ -35,6 +36,7 @@ for command in check.check, compare.compare, detect.detect, export.export, run.r
     app.command()(command)
 app.command("eval")(eval.eval_command)
 app.command("list")(list_.print_entries)
+app.command("test")(test.test_command)
 app.add_typer(cache.commands, name="cache")
 app.add_typer(data.commands, name="data")
 

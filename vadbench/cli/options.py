@@ -8,12 +8,18 @@ import typer
 
 from vadbench.errors import UserError
 
-Method = Annotated[str, typer.Option("--method", help="A recipe's name (see `vadbench list recipe`) or a YAML file.")]
-Dataset = Annotated[str, typer.Option("--dataset", help="ped1, ped2, avenue, sht, synthetic, or your own folder.")]
-Masks = Annotated[Path | None, typer.Option(help="Pixel masks, if they lie apart from the dataset.")]
+Method = Annotated[
+    str, typer.Option("--method", help="A recipe (see `vadbench list recipe`), a YAML file, or a plugin's model.")
+]
+Dataset = Annotated[
+    str, typer.Option("--dataset", help="ped1, ped2, avenue, sht, ubnormal, synthetic, or your own folder.")
+]
 DataRoot = Annotated[
     Path | None, typer.Option("--data-root", help="Where the datasets are. Default: VADBENCH_DATA, else ./data.")
 ]
+Labels = Annotated[Path | None, typer.Option("--labels", help="The labels, if they lie apart from the videos.")]
+Masks = Annotated[Path | None, typer.Option(help="Pixel masks, if they lie apart from the dataset.")]
+Shots = Annotated[int, typer.Option("--shots", help="Adapt to this many first windows of each test clip.")]
 Profile = Annotated[
     str | None, typer.Option("--profile", help="paper, cpu or smoke. Default: paper on CUDA, else cpu.")
 ]

@@ -22,7 +22,8 @@ def print_result(result: "RunResult", as_json: bool) -> None:
         return
     record = result.record
     changes = "".join(f" {key}={value}" for key, value in record.settings.items())
-    print(f"{record.method}{changes}: {record.train} -> {record.test}, profile {record.profile}, seed {record.seed}")
+    test = f"{record.test} under {record.corruption}" if record.corruption else record.test
+    print(f"{record.method}{changes}: {record.train} -> {test}, profile {record.profile}, seed {record.seed}")
     for protocol, metrics in record.metrics.items():
         interval = (
             "  95% interval {:.1f} to {:.1f}".format(*(100 * end for end in metrics.ci95)) if metrics.ci95 else ""
@@ -40,6 +41,7 @@ def print_result(result: "RunResult", as_json: bool) -> None:
         f"The recipe was developed on {record.test}'s test set.": record.test in record.about.developed_on,
         f"The first {record.adaptation_frames} frames of each clip adapt the model and do not count.": record.shots,
         f"Continued from {record.continued_from}, which other code began.": record.continued_from,
+        "vadbench or your own code has changed since these weights were trained.": record.code_changed,
         f"Damaged footage: {listed(record.repaired_frames)}.": record.repaired_frames,
         f"Cut at pauses or brought to the normal rate: {listed(record.retimed_clips)}.": record.retimed_clips,
         "The smoke profile tests the pipeline, not the method.": record.profile == "smoke",

@@ -34,6 +34,20 @@ class Origin(Stored):
     continued_from: str = ""  # The folder in which other code began the run.
 
 
+class Provenance(Stored):
+    """What scoring and its record must know of the request and of the training clips."""
+
+    settings: dict[str, str]
+    recipe_hash: str
+    dataset: str
+    objects: str  # In words.
+    train_clips_hash: str
+    fingerprints: list[str] = []  # Of the training clips.
+    frame_rate: float | None
+    own_dataset: bool
+    partial: bool
+
+
 class ModelInfo(Origin):
     recipe: Recipe
     profile: str
@@ -53,6 +67,7 @@ class ModelInfo(Origin):
     levels: tuple[int, int] | None = None  # The 16-bit counts that are read as black and white.
     repaired_frames: list[str]
     objects: str = ""  # Where the training clips' objects came from: "given", or the name of what found them.
+    provenance: Provenance | None = None
     weights_hash: str = ""
     normal_scores_hash: str = ""
 

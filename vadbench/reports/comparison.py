@@ -1,6 +1,6 @@
 """`vadbench.compare`: results side by side, with the published figures."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -113,7 +113,7 @@ def compare(
     """Compare the results under `runs`, or with none given, those under ./runs and those that ship with vadbench.
 
     Given runs meet only the shipped controls; `shipped=True` adds all shipped results, and `False` leaves out all.
-    `table` is 2, 3, 4, losses, cues, sweeps, pixel or regions; `protocol` is native, standard or online. Default: all.
+    `table` is 2, 3, 4, losses, cues, sweeps, robustness, pixel or regions; `protocol` is native, standard or online.
     """
     name = None if table is None else str(table).lower()
     if name is not None and name not in BUILDERS:
@@ -127,20 +127,24 @@ def compare(
     own = named_results(paths, unread) if paths else list(results_under(DEFAULT_RUNS, unread))
     if paths and unread and not own:
         raise UserError("\n".join(unread))
-    left_out = [f"A result is left out. {reason}" for reason in dict.fromkeys([*unread, *_unlike_repeats(own)])]
+    left_out = [
+        f"A result is left out. {reason}"
+        for reason in dict.fromkeys([*unread, *_unlike_repeats(own), *_without_clean(own)])
+    ]
     for remark in left_out:
         log.warning("%s", remark)
-    everything = gather(own if shipped is False else own + shipped_results())
-    entries = gather(own) if paths and not shipped else everything
-    controls = Controls(entries, spare=everything)
+    everything = own if shipped is False else own + shipped_results()
+    entries = gather(shown := own if paths and not shipped else everything)
+    controls = Controls(entries, spare=gather(everything))
 
-    named = NamedTables(entries, controls, protocols)
+    named = NamedTables(entries, controls, protocols, shown)
     tables = [built for key in ([name] if name else BUILDERS) for built in BUILDERS[key](named)]
     if paths and name is None:
         tables = [each for each in tables if any(column.kind == "measured" for column in each.columns)]
     if not tables:
         what = "No result" if name is None else f"No result for table {name}"
-        raise UserError(f"{what} was found{f' under {protocol}' if protocol else ''}. Make one with `vadbench run`.")
+        command = "vadbench test --corrupt" if name == "robustness" else "vadbench run"
+        raise UserError(f"{what} was found{f' under {protocol}' if protocol else ''}. Make one with `{command}`.")
     if paths:
         tables += paired_tables(gather(own), protocols)
     tables = [replace(each, remarks=[*each.remarks, *left_out]) for each in tables]
@@ -149,6 +153,16 @@ def compare(
 
 def _unlike_repeats(results: Sequence[StoredResult]) -> Iterator[str]:
     """A seed counts once, which hides something only if its repeat came out otherwise."""
-    for first, *repeats in grouped(results, lambda each: (experiment_of(each), each.record.seed)).values():
+    for first, *repeats in grouped(results, lambda each: (_model_of(each), each.record.corruption)).values():
         for repeat in (each for each in repeats if each.record.auc != first.record.auc):
             yield f"{repeat.folder} repeats {first.folder} with other AUCs. Name it alone to see them."
+
+
+def _without_clean(results: Sequence[StoredResult]) -> Iterator[str]:
+    clean = {_model_of(each) for each in results if not each.record.corruption}
+    for result in (each for each in results if _model_of(each) not in clean):
+        yield f"{result.folder} is on corrupted footage, and its clean result is not given. Name the whole run folder."
+
+
+def _model_of(result: StoredResult) -> Hashable:
+    return experiment_of(result), result.record.seed

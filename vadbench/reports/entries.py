@@ -142,7 +142,7 @@ class BenchmarkEntry:
             "motion boxes": MOTION_BOXES in objects,
             "detected objects": bool(objects - {GIVEN, MOTION_BOXES}),
             "few-shot": record.shots > 0,
-            "continued": bool(record.continued_from),
+            "continued": bool(record.continued_from) or record.code_changed,
         }
         return [caveat for caveat, holds in applies.items() if holds]
 
@@ -160,8 +160,9 @@ def experiment_of(result: StoredResult) -> Hashable:
 
 
 def gather(results: Iterable[StoredResult]) -> list[BenchmarkEntry]:
-    """Group seeds. A result that is found twice counts once, as the copy that came first."""
-    seeds = (grouped(alike, lambda result: result.record.seed) for alike in grouped(results, experiment_of).values())
+    """Group the seeds of the results on clean footage. One that is found twice counts as the copy that came first."""
+    clean = (result for result in results if not result.record.corruption)
+    seeds = (grouped(alike, lambda result: result.record.seed) for alike in grouped(clean, experiment_of).values())
     return [BenchmarkEntry([by_seed[seed][0] for seed in sorted(by_seed)]) for by_seed in seeds]
 
 

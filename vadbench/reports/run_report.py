@@ -16,6 +16,7 @@ from vadbench.reports.formats import html
 from vadbench.reports.scores import StoredScores
 from vadbench.reports.sources import file_inside, named_results, shipped_results
 from vadbench.reports.tables.named import NamedTables
+from vadbench.reports.tables.robustness import robustness_tables
 from vadbench.reports.tables.table import Cell, Column, ResultTable, Row
 
 REPORT_FILE = "report.html"
@@ -30,10 +31,10 @@ def write_run_report(run_dir: Path) -> Path:
     """Write report.html from the run's results: metrics beside the controls, curves and pictures."""
     # Damage to the result on one test set must not cost the report of another.
     unread: list[str] = []
-    entries = gather(named_results([run_dir], unread))
+    entries = gather(results := named_results([run_dir], unread))
     named = NamedTables(entries, Controls(entries, spare=gather(shipped_results())), PROTOCOLS)
     tables = [*named.with_controls("run", entries).tables("This run"), _other_metrics(entries), *named.pixel()]
-    tables += named.regions()
+    tables += [*named.regions(), *robustness_tables(results, PROTOCOLS)]
     figures = [*(figure for entry in entries for figure in _figures(entry, unread)), *_training_chart(run_dir)]
     record = entries[0].record
     facts = {

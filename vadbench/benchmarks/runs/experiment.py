@@ -1,5 +1,6 @@
 """A request, resolved and checked. Every mistake that can be found before training is found here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
@@ -9,7 +10,7 @@ import torch
 
 from vadbench.benchmarks.evaluation.suite import EvaluatorSuite
 from vadbench.benchmarks.runs.folder import RunFolder
-from vadbench.benchmarks.runs.objects import supply_objects
+from vadbench.benchmarks.runs.objects import described_objects, supply_objects
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.testset import TestSet, prepare_test_set
 from vadbench.data.datasets.dataset import Dataset, open_dataset, open_for_objects, open_without_pixels
@@ -19,6 +20,7 @@ from vadbench.data.video.pacing import normal_rate
 from vadbench.data.video.pixels import Levels
 from vadbench.engine.devices import choose_device, default_profile
 from vadbench.engine.int8 import require_quantisable
+from vadbench.engine.model_folder import Provenance
 from vadbench.engine.streams import pacing_of
 from vadbench.engine.training.distributed import World, init_world
 from vadbench.engine.training.trainer import require_length
@@ -45,7 +47,7 @@ class Experiment:
     source: Dataset
     test_sets: list[TestSet]
     evaluators: EvaluatorSuite
-    recipe_hash: str
+    provenance: Provenance
     training_hash: str  # Of all that the weights depend on, the seed aside.
     rate: float | None  # The normal frame rate. None takes every clip frame by frame.
     levels: Levels | None
@@ -54,6 +56,10 @@ class Experiment:
     # Folders that --repeat must neither reuse nor take weights from.
     excluded_folders: frozenset[Path]
     continued: RunFolder | None = None  # A run that other code began.
+
+    @property
+    def recipe_hash(self) -> str:
+        return self.provenance.recipe_hash
 
     @property
     def seeds(self) -> list[int]:
@@ -88,11 +94,24 @@ def prepare(request: Request) -> Experiment:
     log.info("Profile: %s%s", profile, "" if profile == "paper" else " (smaller than the published model and schedule)")
     source, tests = _open_datasets(request, draft)
     recipe = resolve_recipe(request, profile, source)
-    method = _checked_method(recipe, device)
+    method = checked_method(recipe, device)
+    require_learning(method, recipe)
     supply_objects(method, source, "training")
     require_length(source.train, method.span, f"training {recipe.name}")
     source, rate, levels = _normal_footage(source, [clip for each in tests.values() for clip in each.test], method)
     footage = digest([(clip.contents_hash, clip.scene) for clip in source.train], world.size, rate)
+    provenance = Provenance(
+        settings=dict(request.settings),
+        recipe_hash=hash_recipe(recipe, world.size),
+        dataset=source.name,
+        objects=described_objects(source.train),
+        train_clips_hash=source.train_clips_hash,
+        fingerprints=[clip.fingerprint for clip in source.train],
+        frame_rate=normal_rate(source.train),
+        own_dataset=source.kind == "own",
+        partial=source.partial_train,
+    )
+    asked = recipe, method, provenance, request.shots, request.masks
     return Experiment(
         request=request,
         recipe=recipe,
@@ -100,9 +119,9 @@ def prepare(request: Request) -> Experiment:
         device=device,
         world=world,
         source=source,
-        test_sets=[prepare_test_set(each, name, request, recipe, method, source) for name, each in tests.items()],
+        test_sets=[prepare_test_set(each, name, *asked) for name, each in tests.items()],
         evaluators=evaluators,
-        recipe_hash=identity(recipe) if world.size == 1 else digest(identity(recipe), world.size),
+        provenance=provenance,
         training_hash=digest(training_identity(recipe), footage),
         rate=rate,
         levels=levels,
@@ -112,20 +131,29 @@ def prepare(request: Request) -> Experiment:
     )
 
 
+def hash_recipe(recipe: Recipe, processes: int) -> str:
+    return identity(recipe) if processes == 1 else digest(identity(recipe), processes)
+
+
+def opener_for(recipe: Recipe) -> Callable[..., Dataset]:
+    """What opens as much of a dataset as the recipe's method reads."""
+    reads = cast(type[Method], find("method", recipe.parts["method"].type)).reads
+    return {"nothing": open_without_pixels, "tracks": open_for_objects}.get(reads, open_dataset)
+
+
 def _open_datasets(request: Request, recipe: Recipe) -> tuple[Dataset, dict[str | None, Dataset]]:
     """The training dataset, and the test sets by their names in --test-on."""
-    reads = cast(type[Method], find("method", recipe.parts["method"].type)).reads
-    opened = {"nothing": open_without_pixels, "tracks": open_for_objects}.get(reads, open_dataset)
-    source = opened(request.dataset, request.data_root, train=True, test=not request.test_on)
+    opened, root, labels = opener_for(recipe), request.data_root, request.labels
     if not request.test_on:
+        source = opened(request.dataset, root, train=True, test=True, labels=labels)
         return source, {None: source}
-    return source, {name: opened(name, request.data_root, train=False, test=True) for name in request.test_on}
+    source = opened(request.dataset, root, train=True, test=False)
+    return source, {name: opened(name, root, train=False, test=True, labels=labels) for name in request.test_on}
 
 
-def _checked_method(recipe: Recipe, device: torch.device) -> Method:
+def checked_method(recipe: Recipe, device: torch.device) -> Method:
     method = build_method(recipe)
     require_current(map(type, method.components()))
-    require_learning(method, recipe)
     for remark in method.remarks:
         log.warning("%s", remark)
     if recipe.scoring.precision == "int8":

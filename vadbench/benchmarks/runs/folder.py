@@ -25,14 +25,19 @@ class RunFolder(ModelFolder):
         """None if it is missing or damaged."""
         return read_if_whole(Record, self.result_folder(name) / RECORD_FILE)
 
-    def whole_result(self, name: str) -> Record | None:
-        """The record, if the scores, the regions and the model are those that it was made with."""
+    def intact_record(self, name: str) -> Record | None:
+        """The record, if the files beside it are those that it was made with."""
         record = self.record(name)
         saved = [file_hash(self.result_folder(name) / file) for file in (SCORES_FILE, REGIONS_FILE)]
         if record is None or [record.scores_hash, record.regions_hash] != saved:
             return None
-        info = self.whole_model()
-        return record if info and info.weights_hash == record.weights_hash else None
+        return record
+
+    def whole_result(self, name: str) -> Record | None:
+        """The same, if the model is too."""
+        record = self.intact_record(name)
+        info = self.whole_model() if record else None
+        return record if record and info and info.weights_hash == record.weights_hash else None
 
     def start(self) -> Origin:
         return read_if_whole(Origin, self.start_file) or read_if_whole(Origin, self.info_file) or Origin()

@@ -7,6 +7,7 @@ from vadbench.data.datasets.layout import Split
 from vadbench.data.datasets.reader import TRACKS_ALONE
 from vadbench.data.datasets.tracks import give_tracks
 from vadbench.data.video.clips import AbsentClip, Clip
+from vadbench.engine.model_folder import Provenance
 from vadbench.engine.objects import needs_pixels, source_of, takes_given
 from vadbench.errors import UserError
 from vadbench.progress import log
@@ -35,11 +36,14 @@ def origin_of_objects(method: Method, clips: Sequence[Clip]) -> str:
     return MOTION_BOXES if name == "auto" else name
 
 
-def warn_of_unlike_objects(source: Dataset, target: Dataset) -> None:
-    def described(clips: Sequence[Clip]) -> str:
-        tables = [clip.tracks for clip in clips if clip.tracks is not None]
-        poses = " with keypoints" if any("keypoints" in each.columns for each in tables) else ""
-        return f"given tracks{poses}" if tables else "objects that are found in the video"
+def described_objects(clips: Sequence[Clip]) -> str:
+    tables = [clip.tracks for clip in clips if clip.tracks is not None]
+    poses = " with keypoints" if any("keypoints" in each.columns for each in tables) else ""
+    return f"given tracks{poses}" if tables else "objects that are found in the video"
 
-    if (trained := described(source.train)) != (tested := described(target.test)):
-        log.warning("Training on %s has %s, and testing on %s has %s.", source.name, trained, target.name, tested)
+
+def warn_of_unlike_objects(source: Provenance, target: Dataset) -> None:
+    if source.objects != (tested := described_objects(target.test)):
+        log.warning(
+            "Training on %s has %s, and testing on %s has %s.", source.dataset, source.objects, target.name, tested
+        )

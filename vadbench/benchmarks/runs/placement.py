@@ -29,20 +29,25 @@ def folder_for(experiment: Experiment, test_set: TestSet, seed: int) -> RunFolde
 
 @contextmanager
 def locked_folder(experiment: Experiment, test_set: TestSet, seed: int) -> Iterator[RunFolder]:
-    """Lock the result's folder, and delete the partial files that a killed run left."""
     while True:
-        folder = folder_for(experiment, test_set, seed)
-        folder.path.mkdir(parents=True, exist_ok=True)
-        # A folder that came from someone else must not lead our writes out of it.
-        if link := next((path for path in folder.path.rglob("*") if path.is_symlink()), None):
-            raise UserError(f"{link} is a link, and run folders hold none. Remove it, or choose another --out.")
-        with _locked(folder.path):
+        with locked(folder := folder_for(experiment, test_set, seed)):
             # Whoever held the lock may have filled the place with other test data.
             if folder_for(experiment, test_set, seed) == folder:
-                for partial in folder.path.rglob(f"{PARTIAL_PREFIX}*"):
-                    partial.unlink()
                 yield folder
                 return
+
+
+@contextmanager
+def locked(folder: RunFolder) -> Iterator[None]:
+    """Lock a folder for writing, and delete the partial files that a killed run left."""
+    folder.path.mkdir(parents=True, exist_ok=True)
+    # A folder that came from someone else must not lead our writes out of it.
+    if link := next((path for path in folder.path.rglob("*") if path.is_symlink()), None):
+        raise UserError(f"{link} is a link, and run folders hold none. Remove it, or choose another --out.")
+    with _acquired(folder.path):
+        for partial in folder.path.rglob(f"{PARTIAL_PREFIX}*"):
+            partial.unlink()
+        yield
 
 
 def run_with_same_weights(experiment: Experiment, seed: int) -> RunFolder | None:
@@ -55,7 +60,7 @@ def run_with_same_weights(experiment: Experiment, seed: int) -> RunFolder | None
     return None
 
 
-def _locked(path: Path) -> AbstractContextManager[object]:
+def _acquired(path: Path) -> AbstractContextManager[object]:
     lock = FileLock(path / ".lock")
     try:
         return lock.acquire(blocking=False)

@@ -1,15 +1,18 @@
 """One trained model on one test set: scores, metrics, pictures and the record."""
 
 import platform
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 
 import cv2
+import torch
 
 from vadbench import __version__
 from vadbench.benchmarks.evaluation.evaluator import EvalContext
+from vadbench.benchmarks.evaluation.suite import EvaluatorSuite
 from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, REGIONS_FILE, SCORES_FILE, Record
-from vadbench.benchmarks.runs.experiment import Experiment
-from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.object_pictures import save_object_pictures
 from vadbench.benchmarks.runs.objects import origin_of_objects
 from vadbench.benchmarks.runs.pictures import choose_frames, save_pictures
@@ -19,7 +22,9 @@ from vadbench.data.region_files import RegionWriter
 from vadbench.data.regions import Regions
 from vadbench.data.scorefile import SCORE, write_scores
 from vadbench.data.stored import write_stored
+from vadbench.data.video.clips import Clip
 from vadbench.engine.devices import describe
+from vadbench.engine.model_folder import ModelFolder, Provenance
 from vadbench.engine.stopwatch import Stopwatch
 from vadbench.engine.streams import Engine
 from vadbench.engine.training.few_shot import Adapter
@@ -27,19 +32,36 @@ from vadbench.engine.tuned import tuned_engine
 from vadbench.files import file_hash
 from vadbench.progress import log
 from vadbench.registry.objects import ObjectMethod
+from vadbench.registry.schema import Recipe
 
 
-def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolder) -> Record:
-    request, recipe, dataset, info = experiment.request, experiment.recipe, test_set.dataset, folder.info()
-    evaluators, shots = experiment.evaluators, test_set.paced_clips
+@dataclass(frozen=True)
+class ScoringJob:
+    """How `run` or `test` has a stored model scored."""
+
+    recipe: Recipe
+    recipe_hash: str
+    provenance: Provenance
+    code_hash: str
+    device: torch.device
+    evaluators: EvaluatorSuite
+    shots: int
+    command: str = ""
+    code_changed: bool = False
+    training_clips: Sequence[Clip] = ()  # They calibrate int8.
+
+
+def score_and_record(job: ScoringJob, test_set: TestSet, folder: ModelFolder, place: Path) -> Record:
+    recipe, dataset, info = job.recipe, test_set.dataset, folder.info()
+    evaluators, shots = job.evaluators, test_set.paced_clips
     seconds, stopwatch = dict(info.seconds), Stopwatch()
     # From the file also when it was just trained: a resumed run and an unbroken one then score the same model.
-    method = folder.load_method(experiment.device)
-    adapter = Adapter(method, recipe, request.shots, info.seed, experiment.device) if request.shots else None
+    method = folder.load_method(job.device)
+    adapter = Adapter(method, recipe, job.shots, info.seed, job.device) if job.shots else None
     if adapter:
-        engine = Engine(method, recipe.scoring, experiment.device)
+        engine = Engine(method, recipe.scoring, job.device)
     else:
-        engine = tuned_engine(method, recipe, experiment.device, experiment.source.train)
+        engine = tuned_engine(method, recipe, job.device, job.training_clips)
     mix = recipe.native.mix or (method.cue_weights if recipe.native.per_cue else {})
     native = recipe.native.model_copy(update={"mix": mix})
     lookahead = method.lookahead * max(round(shot.whole.length / shot.length) for shot in shots)
@@ -60,7 +82,6 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
     stopwatch.add_lap(seconds, "score")
 
     measured = evaluators.evaluate(scores)  # Before any file is replaced, since an evaluator may fail.
-    place = folder.result_folder(test_set.folder_name)
     write_scores(place / SCORES_FILE, scores)
     flagged.save(place / REGIONS_FILE)
     pictures = save_object_pictures(dataset, objects, place / PICTURES_FOLDER) if objects else []
@@ -72,25 +93,27 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
         **measured,
         method=recipe.name,
         about=recipe.about,
-        settings={**request.settings, **({"processes": str(info.processes)} if info.processes > 1 else {})},
-        recipe_hash=experiment.recipe_hash,
-        code_hash=experiment.code_hash,
+        settings={**job.provenance.settings, **({"processes": str(info.processes)} if info.processes > 1 else {})},
+        recipe_hash=job.recipe_hash,
+        code_hash=job.code_hash,
         continued_from=info.continued_from,
-        train=experiment.source.name,
+        code_changed=job.code_changed,
+        train=info.train,
         test=dataset.name,
-        profile=experiment.profile,
+        corruption=test_set.corruption,
+        profile=info.profile,
         seed=info.seed,
-        shots=request.shots,
+        shots=job.shots,
         partial=test_set.partial,
         own_dataset=dataset.kind == "own",
         temporal_filter=method.temporal_filter,
         train_objects=info.objects,
         test_objects=origin_of_objects(method, dataset.test),
-        train_clips_hash=experiment.source.train_clips_hash,
+        train_clips_hash=job.provenance.train_clips_hash,
         pixels_hash=test_set.pixels_hash,
         masks_hash=test_set.masks_hash,
         region_files_hash=test_set.region_files_hash,
-        weights_hash=info.weights_hash,
+        weights_hash=file_hash(folder.weights_file),
         scores_hash=file_hash(place / SCORES_FILE),
         regions_hash=file_hash(place / REGIONS_FILE),
         repaired_frames=info.repaired_frames + [frame for clip in dataset.test for frame in clip.repaired],
@@ -98,8 +121,8 @@ def score_and_record(experiment: Experiment, test_set: TestSet, folder: RunFolde
         pictures=pictures,
         parameters=info.parameters,
         parts={slot: part.type for slot, part in recipe.parts.items()},
-        command=request.command(experiment.profile, info.seed, test_set.test_on),
-        device=f"{describe(experiment.device)}; trained in {info.precision}, scored in {engine.precision}",
+        command=job.command,
+        device=f"{describe(job.device)}; trained in {info.precision}, scored in {engine.precision}",
         versions=_versions(),
         seconds=seconds,
     )

@@ -10,6 +10,11 @@ from vadbench.errors import UserError
 MAX_SEED = 2**32 - 1
 
 
+def require_shots(shots: int) -> None:
+    if shots < 0:
+        raise UserError(f"--shots counts windows and cannot be negative; got {shots}.")
+
+
 @dataclass(frozen=True)
 class Request:
     method: str
@@ -26,12 +31,14 @@ class Request:
     out: Path = Path("runs")
     repeat: bool = False
     resume: Path | None = None
+    labels: Path | None = None
 
     def __post_init__(self) -> None:
         if not self.seeds or not all(0 <= seed <= MAX_SEED for seed in self.seeds):
             raise UserError(f"Seeds are whole numbers from 0 to {MAX_SEED}, as in --seeds 0,1,2.")
-        if self.shots < 0:
-            raise UserError(f"--shots counts windows and cannot be negative; got {self.shots}.")
+        require_shots(self.shots)
+        if self.labels and len(set(self.test_on)) > 1:
+            raise UserError("--labels names the labels of one test set. Give one in --test-on.")
         if self.resume and (self.repeat or len(set(self.seeds)) > 1):
             raise UserError("--resume continues one run. Give that run's seed alone, and no --repeat.")
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from vadbench.benchmarks.evaluation.suite import EvaluatorSuite
 from vadbench.benchmarks.records import RECORD_FILE, SCORES_FILE, Record, region_summary
 from vadbench.benchmarks.runs.experiment import Experiment
 from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.placement import folder_for, locked_folder
-from vadbench.benchmarks.runs.recording import score_and_record
+from vadbench.benchmarks.runs.recording import ScoringJob, score_and_record
 from vadbench.benchmarks.runs.resuming import apply_resume
 from vadbench.benchmarks.runs.testset import TestSet
 from vadbench.benchmarks.runs.training import join_training, store_model
@@ -17,7 +18,7 @@ from vadbench.data import cache
 from vadbench.data.video.cached import decoded
 from vadbench.engine.devices import within_memory
 from vadbench.progress import log
-from vadbench.registry.schema import Protocol
+from vadbench.registry.schema import Protocol, Recipe
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class RunResult:
         shown = {"method", "settings", "train", "test", "profile", "seed", "shots", "partial", "metrics", "pixel"}
         shown |= {"adaptation_frames", "parameters", "repaired_frames", "seconds", "code_hash", "continued_from"}
         shown |= {"retimed_clips", "other_metrics", "train_objects", "test_objects"}
-        values = self.record.model_dump(mode="json", include=shown)
+        values = self.record.model_dump(mode="json", include=shown | {"corruption", "code_changed"})
         values |= region_summary(self.record.regions)
         places = {"run_dir": str(self.run_dir), "scores": str(self.scores)}
         return {**values, **places, "frames": self.record.frames, "auc": self.auc, "reused": self.reused}
@@ -61,13 +62,31 @@ def run_experiment(experiment: Experiment) -> Iterator[RunResult]:
                         "%s is not whole, or its masks, regions or evaluators changed; scoring again.", folder.path
                     )
                 # Before training, so that a test clip which does not decode costs no more than this.
-                frames = [decoded(clip, experiment.recipe.frames) for clip in test_set.paced_clips]
-                cache.fill(frames if test_set.decodes else [], "Decoding test frames")
-                for clip in test_set.dataset.test:
-                    clip.require_aligned()
+                decode_test_frames(test_set, experiment.recipe)
             store_model(experiment, folder, seed, needed=not stored and not folder.whole_model())
-            record = stored or score_and_record(experiment, test_set, folder)
+            record = stored or score_and_record(_job(experiment, test_set, seed), test_set, folder, place)
             yield RunResult(record, folder.path.resolve(), (place / SCORES_FILE).resolve(), reused=bool(stored))
+
+
+def decode_test_frames(test_set: TestSet, recipe: Recipe) -> None:
+    frames = [decoded(clip, recipe.frames) for clip in test_set.paced_clips]
+    cache.fill(frames if test_set.decodes else [], "Decoding test frames")
+    for clip in test_set.dataset.test:
+        clip.require_aligned()
+
+
+def _job(experiment: Experiment, test_set: TestSet, seed: int) -> ScoringJob:
+    return ScoringJob(
+        recipe=experiment.recipe,
+        recipe_hash=experiment.recipe_hash,
+        provenance=experiment.provenance,
+        code_hash=experiment.code_hash,
+        device=experiment.device,
+        evaluators=experiment.evaluators,
+        shots=experiment.request.shots,
+        command=experiment.request.command(experiment.profile, seed, test_set.test_on),
+        training_clips=experiment.source.train,
+    )
 
 
 def is_finished(experiment: Experiment) -> bool:
@@ -76,12 +95,13 @@ def is_finished(experiment: Experiment) -> bool:
 
 
 def _current_record(experiment: Experiment, test_set: TestSet, folder: RunFolder) -> Record | None:
-    """None also if masks, true regions or evaluators have changed: maps are not stored, so it is scored again."""
     record = folder.whole_result(test_set.folder_name)
-    if not record or record.region_files_hash != test_set.region_files_hash:
-        return None
-    return (
-        record
-        if test_set.masks_hash in ("", record.masks_hash) and record.evaluators_hash == experiment.evaluators.hash
-        else None
+    return record if record and is_measured_alike(record, test_set, experiment.evaluators) else None
+
+
+def is_measured_alike(record: Record, test_set: TestSet, evaluators: EvaluatorSuite) -> bool:
+    """With the same masks, true regions and evaluators. Maps are not stored, so any change takes scoring again."""
+    same_truth = (
+        test_set.masks_hash in ("", record.masks_hash) and test_set.region_files_hash == record.region_files_hash
     )
+    return same_truth and record.evaluators_hash == evaluators.hash

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from vadbench.benchmarks.records import Record
 from vadbench.benchmarks.runs.objects import supply_objects, warn_of_unlike_objects
-from vadbench.benchmarks.runs.request import Request
 from vadbench.data.datasets.dataset import Dataset
 from vadbench.data.datasets.masks import MaskSource, find_masks
 from vadbench.data.datasets.true_regions import TrueRegions, find_true_regions
 from vadbench.data.memo import remembered
-from vadbench.data.video.pacing import Shot, normal_rate
+from vadbench.data.video.pacing import Shot
+from vadbench.engine.model_folder import Provenance
 from vadbench.engine.objects import needs_pixels
 from vadbench.engine.streams import pacing_of
 from vadbench.engine.training.few_shot import adaptation_frames
@@ -34,6 +35,7 @@ class TestSet:
     decodes: bool  # Whether that includes pixels.
     adaptation_frames: int
     partial: bool  # The training clips, or these.
+    corruption: str = ""  # Of `paced_clips`.
 
     @cached_property
     def masks_hash(self) -> str:
@@ -46,6 +48,8 @@ class TestSet:
 
     def matches(self, record: Record) -> bool:
         labels = self.dataset.labels
+        if self.corruption != record.corruption:
+            return False
         if (self.partial, self.dataset.kind == "own") != (record.partial, record.own_dataset):  # A reader was edited.
             return False
         ours = self.pixels_hash, labels.labels_hash, labels.source, list(labels.frames)
@@ -53,32 +57,38 @@ class TestSet:
 
 
 def prepare_test_set(
-    dataset: Dataset, test_on: str | None, request: Request, recipe: Recipe, method: Method, source: Dataset
+    dataset: Dataset,
+    test_on: str | None,
+    recipe: Recipe,
+    method: Method,
+    source: Provenance,
+    shots: int,
+    masks_folder: Path | None,
 ) -> TestSet:
     supply_objects(method, dataset, "testing")
     warn_of_unlike_objects(source, dataset)
-    adapted = adaptation_frames(method, recipe, request.shots)
+    adapted = adaptation_frames(method, recipe, shots)
     if adapted and dataset.test[0].tracks is not None:
         raise UserError("--shots cannot fine-tune on a dataset's own tracks: --set objects=motion_boxes")
-    pacing = pacing_of(method, normal_rate(source.train))
+    pacing = pacing_of(method, source.frame_rate)
     # A benchmark's frames are its unit: copies give them any rate, and papers count them one by one across datasets.
-    if dataset.kind != "own" or (source.kind != "own" and not all(pacing.takes(clip.fps) for clip in dataset.test)):
+    if dataset.kind != "own" or (not source.own_dataset and not all(pacing.takes(clip.fps) for clip in dataset.test)):
         pacing = pacing_of(method, None)
-    shots = [Shot(clip, pacing.plan(clip)) for clip in dataset.test]
-    _require_scorable(dataset, shots, recipe, method, adapted)
+    paced = [Shot(clip, pacing.plan(clip)) for clip in dataset.test]
+    _require_scorable(dataset, paced, recipe, method, adapted)
     sees = method.reads != "nothing"
-    masks = find_masks(dataset, request.masks) if sees else {}
+    masks = find_masks(dataset, masks_folder) if sees else {}
     return TestSet(
         dataset=dataset,
         test_on=test_on,
-        folder_name=slug(dataset.name) + (f"-{request.shots}shot" if request.shots else ""),
+        folder_name=slug(dataset.name) + (f"-{shots}shot" if shots else ""),
         pixels_hash=digest([clip.contents_hash for clip in dataset.test]),
         masks=masks,
         regions=find_true_regions(dataset.reader, dataset.test, dataset.labels, masks) if sees else None,
-        paced_clips=shots,
+        paced_clips=paced,
         decodes=any(needs_pixels(method, clip) for clip in dataset.test),
-        adaptation_frames=max(int(shot.plan.frames[adapted - 1]) + 1 for shot in shots) if adapted else 0,
-        partial=source.partial_train or dataset.partial_test,
+        adaptation_frames=max(int(shot.plan.frames[adapted - 1]) + 1 for shot in paced) if adapted else 0,
+        partial=source.partial or dataset.partial_test,
     )
 
 

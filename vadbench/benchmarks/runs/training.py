@@ -102,5 +102,6 @@ def _describe(experiment: Experiment, seed: int, trained: Trained) -> ModelInfo:
         frame_sizes=sorted({clip.size for clip in clips if not isinstance(clip, AbsentClip)}),
         objects=origin_of_objects(trained.method, clips),
         levels=experiment.levels,
+        provenance=experiment.provenance,
         repaired_frames=[frame for clip in clips for frame in clip.repaired],
     )

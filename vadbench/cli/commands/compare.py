@@ -23,7 +23,9 @@ def compare(
     ] = None,
     table: Annotated[
         str | None,
-        typer.Option(help="2 (methods), 3 (cross-dataset), 4 (ablations), losses, cues, sweeps, pixel or regions."),
+        typer.Option(
+            help="2 (methods), 3 (cross-dataset), 4 (ablations), losses, cues, sweeps, robustness, pixel or regions."
+        ),
     ] = None,
     protocol: Annotated[str | None, typer.Option(help="native, standard or online. Default: all three.")] = None,
     format: Annotated[

@@ -17,8 +17,9 @@ commands = typer.Typer(help="Check or download a dataset.", no_args_is_help=True
 
 @commands.command()
 def check(
-    name: Annotated[str, typer.Argument(help="ped1, ped2, avenue, sht, synthetic, or your own folder.")],
+    name: Annotated[str, typer.Argument(help="ped1, ped2, avenue, sht, ubnormal, synthetic, or your own folder.")],
     data_root: options.DataRoot = None,
+    labels: options.Labels = None,
     plugins: options.Plugins = None,
     as_json: options.Json = False,
 ) -> None:
@@ -27,7 +28,7 @@ def check(
     from vadbench.registry.plugins import load_plugins
 
     load_plugins(plugins or [])
-    summary = check_dataset(name, data_root)
+    summary = check_dataset(name, data_root, labels)
     if as_json:
         options.print_json(asdict(summary))
     else:
@@ -38,7 +39,7 @@ def check(
 
 @commands.command()
 def download(
-    name: Annotated[str, typer.Argument(help="ped1, ped2, avenue, sht (gives the steps) or synthetic.")],
+    name: Annotated[str, typer.Argument(help="ped1, ped2, avenue, synthetic; for sht and ubnormal, the steps.")],
     data_root: options.DataRoot = None,
     plugins: options.Plugins = None,
     as_json: options.Json = False,

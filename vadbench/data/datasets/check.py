@@ -54,10 +54,12 @@ class DatasetSummary:
     problems: list[str] = field(default_factory=list)
 
 
-def check_dataset(name_or_dir: str | Path, data_root: str | Path | None = None) -> DatasetSummary:
+def check_dataset(
+    name_or_dir: str | Path, data_root: str | Path | None = None, labels: Path | None = None
+) -> DatasetSummary:
     """Decode every frame and read every label. A problem in one clip does not hide those in others."""
-    reader, missing = best_copy(name_or_dir, data_root, ("training", "testing", "labels"))
-    if missing and not (by_tracks := best_copy(name_or_dir, data_root, WITH_TRACKS))[1]:
+    reader, missing = best_copy(name_or_dir, data_root, ("training", "testing", "labels"), labels)
+    if missing and not (by_tracks := best_copy(name_or_dir, data_root, WITH_TRACKS, labels))[1]:
         reader, missing = by_tracks
     summary = DatasetSummary(reader.name, reader.folder, problems=missing)
     opened = {split: _check_split(reader, split, summary) for split in SPLIT_FOLDERS}

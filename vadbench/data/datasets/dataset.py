@@ -42,37 +42,46 @@ class Dataset:
 
 
 def open_dataset(
-    name_or_dir: str | Path, data_root: Path | None = None, *, train: bool = True, test: bool = True
+    name_or_dir: str | Path,
+    data_root: Path | None = None,
+    *,
+    train: bool = True,
+    test: bool = True,
+    labels: Path | None = None,
 ) -> Dataset:
     """A registered dataset by name, or the dataset in a folder."""
-    return _open(locate(name_or_dir, data_root, _needed(train, test)), train, test)
+    return _open(locate(name_or_dir, data_root, _needed(train, test), labels), train, test)
 
 
-def open_without_pixels(name_or_dir: str | Path, data_root: Path | None, *, train: bool, test: bool) -> Dataset:
+def open_without_pixels(
+    name_or_dir: str | Path, data_root: Path | None, *, train: bool, test: bool, labels: Path | None = None
+) -> Dataset:
     """For a method that reads no pixels: as much of a dataset as is there, down to its labels alone."""
-    reader, missing = best_copy(name_or_dir, data_root, _needed(train, test))
+    reader, missing = best_copy(name_or_dir, data_root, _needed(train, test), labels)
     if not missing:
         return _open(reader, train, test)
-    reader = locate_labels(name_or_dir, data_root)
+    reader = locate_labels(name_or_dir, data_root, labels)
     if reader.clips("testing"):
         return _open(reader, False, test)
-    if (labels := read_all_labels(reader)) is None:
+    if (known := read_all_labels(reader)) is None:
         raise DatasetMissing(missing[0])
-    return _dataset(reader, [], [AbsentClip(name, len(flags)) for name, flags in labels.frames.items()], labels)
+    return _dataset(reader, [], [AbsentClip(name, len(flags)) for name, flags in known.frames.items()], known)
 
 
-def open_for_objects(name_or_dir: str | Path, data_root: Path | None, *, train: bool, test: bool) -> Dataset:
+def open_for_objects(
+    name_or_dir: str | Path, data_root: Path | None, *, train: bool, test: bool, labels: Path | None = None
+) -> Dataset:
     """For a method that reads tracks: a split that has no video is known by its track files."""
-    reader, missing = best_copy(name_or_dir, data_root, _needed(train, test))
+    reader, missing = best_copy(name_or_dir, data_root, _needed(train, test), labels)
     if not missing:
         return _open(reader, train, test)
-    reader = locate(name_or_dir, data_root, list(compress(WITH_TRACKS, (train, test, test))))
+    reader = locate(name_or_dir, data_root, list(compress(WITH_TRACKS, (train, test, test))), labels)
     filmed = _open(reader, train and reader.holds("training"), test and reader.holds("testing"))
     training = clips_from_tracks(reader, "training") if train and not filmed.train else filmed.train
-    clips, labels = labelled_tracks(reader) if test and not filmed.test else (filmed.test, filmed.labels)
+    clips, known = labelled_tracks(reader) if test and not filmed.test else (filmed.test, filmed.labels)
     if train and not training:
         raise UserError(f"The training tracks in {reader.folder} hold no box.")
-    return _dataset(reader, training, clips, labels)
+    return _dataset(reader, training, clips, known)
 
 
 def labelled_tracks(reader: DatasetReader) -> tuple[list[Clip], Labels]:

@@ -35,7 +35,7 @@ class OwnFolder(DatasetReader):
                 return f"{path} is a workbook, which is not read. If it holds the labels, save it as {LABELS_FILE}."
         return (
             f"{self.folder} has no {LABELS_FILE}. Write one with the columns clip,start,end: a row for each range of "
-            "abnormal test frames, counted from 0, inclusive."
+            "abnormal test frames, counted from 0, inclusive. --labels names a file elsewhere."
         )
 
 
@@ -43,22 +43,37 @@ def data_root_of(data_root: str | Path | None) -> Path:
     return Path(data_root or os.environ.get("VADBENCH_DATA") or "data").expanduser()
 
 
-def locate(name_or_dir: str | Path, data_root: str | Path | None, needed: Sequence[Content]) -> DatasetReader:
+def locate(
+    name_or_dir: str | Path, data_root: str | Path | None, needed: Sequence[Content], labels: Path | None = None
+) -> DatasetReader:
     """The one dataset meant, holding all that is needed."""
-    reader, missing = best_copy(name_or_dir, data_root, needed)
+    reader, missing = best_copy(name_or_dir, data_root, needed, labels)
     if missing:
         raise DatasetMissing(missing[0])
     return reader
 
 
-def locate_labels(name_or_dir: str | Path, data_root: str | Path | None) -> DatasetReader:
+def locate_labels(name_or_dir: str | Path, data_root: str | Path | None, labels: Path | None = None) -> DatasetReader:
     """The copy that a run would test on, or else one that holds labels alone."""
-    reader, missing = best_copy(name_or_dir, data_root, ("testing", "labels"))
-    return locate(name_or_dir, data_root, ("labels",)) if missing else reader
+    reader, missing = best_copy(name_or_dir, data_root, ("testing", "labels"), labels)
+    return locate(name_or_dir, data_root, ("labels",), labels) if missing else reader
 
 
-def best_copy(name_or_dir: str | Path, data_root: str | Path | None, needed: Sequence[Content]) -> Candidate:
-    """The most complete copy of a dataset. A registered name means the data root's copy, if there is one."""
+def best_copy(
+    name_or_dir: str | Path, data_root: str | Path | None, needed: Sequence[Content], labels: Path | None = None
+) -> Candidate:
+    """The most complete copy of a dataset, with these `labels` in place of any that it has."""
+    if labels is None:
+        return _best_copy(name_or_dir, data_root, needed)
+    reader, _ = _best_copy(name_or_dir, data_root, [content for content in needed if content != "labels"])
+    reader.labels_apart = place = _absolute(labels.expanduser())
+    if not place.exists() or (path := reader.label_path()) is None or not path.is_relative_to(place):
+        raise UserError(f"{place} holds no labels of {reader.name}. Expected: {reader.label_paths[0]}.")
+    return _candidate(reader, needed)
+
+
+def _best_copy(name_or_dir: str | Path, data_root: str | Path | None, needed: Sequence[Content]) -> Candidate:
+    """A registered name means the data root's copy, if there is one."""
     text, root = str(name_or_dir), _absolute(data_root_of(data_root))
     if not (isinstance(name_or_dir, str) and text.lower() in readers()):
         for folder in (Path(text).expanduser(), root / text):
@@ -109,15 +124,30 @@ def _search(top: Path, needed: Sequence[Content], identify: Callable[[Path], Dat
             with suppress(PermissionError):
                 if reader := identify(folder):
                     found.setdefault(folder.resolve(), reader)
-        for reader in found.values():
-            absent = (each for each in needed if not reader.holds(each))
-            candidates.append((reader, list(map(reader.explain_missing, absent))))
-        whole = [reader.folder for reader, missing in candidates if not missing]
-        if len(whole) > 1:
-            raise UserError(f"{top} holds {len(whole)} datasets that fit: {listed(whole)}. Give the folder of one.")
-        if whole:
+        candidates += [_candidate(reader, needed) for reader in found.values()]
+        if any(not missing for _, missing in candidates):
             break
+    else:
+        copies = [reader for reader, _ in candidates]
+        candidates = [_candidate(reader, needed) for reader in _lend_labels(copies)]
+    if len(whole := [reader.folder for reader, missing in candidates if not missing]) > 1:
+        raise UserError(f"{top} holds {len(whole)} datasets that fit: {listed(whole)}. Give the folder of one.")
     return min(candidates, key=lambda candidate: len(candidate[1]), default=None)
+
+
+def _candidate(reader: DatasetReader, needed: Sequence[Content]) -> Candidate:
+    return reader, [reader.explain_missing(each) for each in needed if not reader.holds(each)]
+
+
+def _lend_labels(copies: list[DatasetReader]) -> list[DatasetReader]:
+    """A benchmark's copies that have no labels take those of the one that holds labels and no test clips."""
+    labelled = [reader for reader in copies if reader.category == "benchmark" and reader.label_path()]
+    for reader in (each for each in copies if each not in labelled):
+        # The labels of an excerpt are for its own clips alone.
+        lenders = [each for each in labelled if type(each) is type(reader) and not each.clips("testing")]
+        if len(lenders) == 1:
+            reader.labels_apart = lenders[0].folder
+    return copies
 
 
 def _reader_of(folder: Path) -> DatasetReader | None:

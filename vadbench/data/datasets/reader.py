@@ -58,6 +58,8 @@ class DatasetReader:
     archives: ClassVar[tuple[Archive, ...]] = ()
     manual_steps: ClassVar[str] = "This dataset has no download. Put a copy in {folder}."  # For lack of archives.
 
+    labels_apart: Path | None = None  # Set to the labels, or to a folder that holds them, if they are not in `folder`.
+
     def __init__(self, folder: Path, name: str) -> None:
         self.folder, self.name = folder, name
 
@@ -77,7 +79,10 @@ class DatasetReader:
         return ""
 
     def label_path(self) -> Path | None:
-        return next(filter(None, (descend(self.folder, relative) for relative in self.label_paths)), None)
+        place = self.labels_apart or self.folder
+        if self.labels_apart and (place.is_file() or place.name in (Path(each).name for each in self.label_paths)):
+            return place
+        return next(filter(None, (descend(place, relative) for relative in self.label_paths)), None)
 
     def read_labels(self, path: Path, clips: Sequence[Clip]) -> Mapping[str, ArrayLike]:
         """A 0 or 1 for each frame, by the test clip's name. A clip that could not be read has the length 0."""
@@ -134,7 +139,7 @@ class DatasetReader:
             tracks = f", or {TRACKS_FOLDER}/{split}/CLIP.txt" if content != split else ""
             return f"{self.folder} has no {split} clips. Expected in it: {self.layout}{tracks}.{fetch}"
         expected = " or ".join(path for path in self.label_paths if not path.startswith("../"))
-        return f"{self.folder} has no labels. Expected in it: {expected}.{fetch}"
+        return f"{self.folder} has no labels. Expected in it: {expected}. --labels names another place.{fetch}"
 
 
 def _split_of(content: Content) -> Split:

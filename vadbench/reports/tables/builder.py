@@ -165,8 +165,7 @@ def _compared(cells: Cells) -> Cells:
     """With each cell's rank, and its change from its base."""
     for row, cell in cells.items():
         if row.base and (base := cells.get(row.base)):
-            # From the printed numbers, so that a reader's subtraction agrees.
-            cells[row] = replace(cell, change=round((float(cell.number) - float(base.number)) / 100, 6))
+            cells[row] = cell.changed_from(base)
     return dict(zip(cells, ranked(list(cells.values())), strict=True))
 
 

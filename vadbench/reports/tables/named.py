@@ -9,8 +9,10 @@ from vadbench.benchmarks.records import Record
 from vadbench.registry.schema import AblationTable, Protocol
 from vadbench.reports.entries import BenchmarkEntry, Controls, grouped, position
 from vadbench.reports.published import Quote, quotes
+from vadbench.reports.sources import StoredResult
 from vadbench.reports.tables.builder import Cells, MethodRow, TableBuilder, make_rows, measured_column, seed_cell
 from vadbench.reports.tables.regions import region_metrics, region_tables
+from vadbench.reports.tables.robustness import robustness_tables
 from vadbench.reports.tables.table import Cell, Column, ResultTable
 
 # By a quotation's table or a recipe's family, in display order.
@@ -34,6 +36,7 @@ class NamedTables:
     entries: Sequence[BenchmarkEntry]
     controls: Controls
     protocols: Sequence[Protocol]
+    results: Sequence[StoredResult] = ()  # The entries', and those on corrupted footage.
 
     @cached_property
     def _in_dataset(self) -> list[BenchmarkEntry]:
@@ -141,6 +144,7 @@ BUILDERS: dict[str, Callable[[NamedTables], list[ResultTable]]] = {
     "losses": lambda tables: tables.ablations("losses", "Losses of grid inpainting"),
     "cues": lambda tables: tables.ablations("cues", "Cues of the flow bank"),
     "sweeps": NamedTables.sweeps,
+    "robustness": lambda tables: robustness_tables(tables.results, tables.protocols),
     "pixel": NamedTables.pixel,
     "regions": NamedTables.regions,
 }

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Fact = dict[str, str | float | int | None]
-COLUMN_FACTS = ("kind", "train", "test", "profile", "partial", "protocol", "metric")
+COLUMN_FACTS = ("kind", "train", "test", "profile", "partial", "protocol", "metric", "corruption")
 
 BELOW_CONTROLS = "does not beat the controls"
 DERIVED_REGIONS = "derived regions"
@@ -22,7 +22,7 @@ MARKS = {
     "motion boxes": ("m", "on boxes around what moves in the video"),
     "detected objects": ("o", "on objects from a detector, which the row names"),
     "few-shot": ("k", "adapted on the first frames of each test clip; adaptation frames are never scored"),
-    "continued": ("c", "begun by one version of the code and continued by another"),
+    "continued": ("c", "begun by one version of the code and continued or scored by another"),
     DERIVED_REGIONS: ("m", "true regions derived from pixel masks, so not comparable with published figures"),
     BELOW_CONTROLS: ("!", BELOW_CONTROLS),
 }
@@ -39,6 +39,7 @@ class Column:
     partial: bool = False
     protocol: str = ""
     metric: str = "auc"
+    corruption: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,10 @@ class Cell:
     def number(self) -> str:
         return self.percent(self.value, signed=self.signed)
 
+    def changed_from(self, base: "Cell") -> "Cell":
+        """From the printed numbers, so that a reader's subtraction agrees."""
+        return replace(self, change=round((float(self.number) - float(base.number)) / 100, 6))
+
     @property
     def marks(self) -> str:
         return "".join(MARKS[caveat][0] for caveat in self.caveats)
@@ -87,6 +92,7 @@ class ResultTable:
     rows: Sequence[Row]
     remarks: Sequence[str] = field(default_factory=list)
     corner: str = "Method"
+    change_from: str = "the first row of the group"
 
     def cells(self) -> Iterator[tuple[Row, Column, Cell]]:
         for row in self.rows:
@@ -166,11 +172,12 @@ def legend(*tables: ResultTable) -> list[str]:
     sources = dict.fromkeys(cell.source for cell in cells if cell.source)
     caveats = {caveat for cell in cells for caveat in cell.caveats}
     partial = any(column.partial for table in tables for column in table.columns)
+    bases = dict.fromkeys(each.change_from for each in tables for _, _, cell in each.cells() if cell.change is not None)
     keys = {
         f"Published figures are quoted, not measured, from: {'; '.join(sources)}.": sources,
         "Bold is best and underlined second, within one column only.": any(cell.rank for cell in cells),
         "The best in the field are ranked apart from the other published rows.": len(sources) > 1,
-        "Parentheses: change from the first row of the group.": any(cell.change is not None for cell in cells),
+        f"Parentheses: change from {', or from '.join(bases)}.": bases,
         "Brackets: 95% interval, from a bootstrap over clips.": any(cell.interval for cell in cells),
         f"±: mean and standard deviation over {counts} seeds, with the mean of their intervals.": seeds,
         "A dash: not published, or not measured.": any(None in row.cells for table in tables for row in table.rows),
