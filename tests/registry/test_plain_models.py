@@ -18,9 +18,10 @@ import vadbench
 from tests.support.tiny import CPU, built, trained
 from vadbench.data.scorefile import read_own_scores
 from vadbench.engine import attributes
+from vadbench.engine.extraction import identity_of
 from vadbench.engine.model_folder import ModelFolder
 from vadbench.engine.training import loop
-from vadbench.parts import Method, Scores
+from vadbench.parts import Extractor, Method, Scores
 
 pytestmark = pytest.mark.usefixtures("forget_plugins")
 NO_STEPS = {"train.steps": None}
@@ -160,6 +161,12 @@ def test_plain_attributes_reach_the_scores_also_after_a_resume(run_tiny, tiny_da
         with pytest.raises(ZeroDivisionError):
             run_tiny(Hoarder, out=tmp_path / "resumed")
     assert scores_of(run_tiny(Hoarder, out=tmp_path / "resumed")) == pytest.approx(sum(held))
+
+
+def test_what_an_extractor_learned_is_in_the_key_of_its_cached_rows():
+    first, same, other = (type("Mine", (Extractor,), {"__module__": __name__})() for _ in range(3))
+    first.mean, same.mean, other.mean = np.zeros(2), np.zeros(2), np.ones(2)
+    assert identity_of(first, CPU) == identity_of(same, CPU) != identity_of(other, CPU)
 
 
 ATOMS = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(max_size=3)

@@ -21,7 +21,7 @@ from vadbench.engine.devices import restoring_torch_state, seed_generators
 from vadbench.errors import UserError
 from vadbench.files import digest
 from vadbench.registry.build import build_method
-from vadbench.registry.method import Method
+from vadbench.registry.method import Method, has_own_code
 from vadbench.registry.modules import state_hash
 
 _CONTAINERS: dict[str, Any] = {kind.__name__: kind for kind in (list, tuple, set, dict)}
@@ -52,7 +52,7 @@ def rebuilt(method: Method) -> Method:
 
 def changed_attributes(method: nn.Module) -> Attributes:
     changed = Attributes()
-    if isinstance(method, Method) and method.has_own_code:
+    if isinstance(method, Method) and has_own_code(method):
         as_built = {name: _fingerprint(value) for name, value in _attributes(rebuilt(method))}
         for name, value in _attributes(method):
             if (now := _fingerprint(value)) is None or now != as_built.get(name):
@@ -97,6 +97,11 @@ def size_buffers(method: nn.Module, tensors: Mapping[str, Tensor]) -> None:
                     module._buffers[name] = torch.empty_like(stored, device=method.placed_on)
 
 
+def attributes_hash(part: nn.Module, device: torch.device) -> str:
+    """For the key of what a part of the user's computes."""
+    return digest({name: _fingerprint(value, device) for name, value in _attributes(part)})
+
+
 def shared_attributes(method: Method) -> dict[str, str | None]:
     """A hash of each public attribute of the classes, which all their instances have in common."""
     classes = {base for module in _own_modules(method).values() for base in type(module).__mro__}
@@ -116,16 +121,16 @@ def require_unshared(method: Method, before: Mapping[str, str | None]) -> None:
         )
 
 
-def _own_modules(method: Method) -> dict[str, nn.Module]:
+def _own_modules(owner: nn.Module) -> dict[str, nn.Module]:
     """By the prefix of their keys. A library's modules count, since the user's code may set attributes on them."""
-    modules = method.named_modules() if method.has_own_code else ()
+    modules = owner.named_modules() if has_own_code(owner) else ()
     return {
         f"{name}." * bool(name): each for name, each in modules if not type(each).__module__.startswith("vadbench.")
     }
 
 
-def _attributes(method: Method) -> Iterator[tuple[str, object]]:
-    for prefix, module in _own_modules(method).items():
+def _attributes(owner: nn.Module) -> Iterator[tuple[str, object]]:
+    for prefix, module in _own_modules(owner).items():
         plain = {name: value for name, value in vars(module).items() if name not in _OF_EVERY_MODULE}
         unsaved = {name: module._buffers[name] for name in module._non_persistent_buffers_set}
         yield from ((prefix + name, value) for name, value in (plain | unsaved).items() if not name.startswith("__"))
@@ -135,11 +140,11 @@ def _is_estimator(value: object) -> bool:
     return "sklearn.base" in sys.modules and isinstance(value, sys.modules["sklearn.base"].BaseEstimator)
 
 
-def _fingerprint(value: object) -> str | None:
+def _fingerprint(value: object, device: torch.device | None = None) -> str | None:
     """None for what cannot be compared."""
     tensors: list[Tensor] = []
     try:
-        described = _encode(value, tensors, None)
+        described = _encode(value, tensors, device)
     except _Unstorable:
         return None
     return digest(described, [(str(each.dtype), each.shape, state_hash({"": each})) for each in tensors])

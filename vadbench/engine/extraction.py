@@ -11,6 +11,7 @@ from torch import Tensor
 from vadbench.data import cache
 from vadbench.data.cache import CachedArray
 from vadbench.data.video.pacing import Shot
+from vadbench.engine.attributes import attributes_hash
 from vadbench.files import digest
 from vadbench.registry.capabilities import UsesExtractors
 from vadbench.registry.method import Component, Extractor, Method, View, to_signed
@@ -88,7 +89,7 @@ def identity_of(extractor: Component, device: torch.device) -> str:
     """A hash of all that an extractor's rows depend on, their input aside."""
     parts = [part.identity for part in extractor.modules() if isinstance(part, Component)]
     code = type(extractor).__name__, source_hash(type(extractor))
-    return digest(parts, code, state_hash(extractor.state_dict()), device.type)
+    return digest(parts, code, state_hash(extractor.state_dict()), attributes_hash(extractor, device), device.type)
 
 
 def serve_given(shot: Shot, stream: Method, start: int = 0) -> None:

@@ -13,14 +13,14 @@ from vadbench.engine.extraction import extract
 from vadbench.engine.int8 import int8_scorer, require_quantisable
 from vadbench.engine.streams import Engine
 from vadbench.engine.winograd import use_winograd
-from vadbench.registry.method import Method
+from vadbench.registry.method import Method, has_own_code
 from vadbench.registry.schema import Recipe
 
 
 def tuned_engine(method: Method, recipe: Recipe, device: torch.device, training_clips: Sequence[Clip]) -> Engine:
     """Changes the method so that it can only score. The training clips calibrate int8."""
     # A user's own code may count on its layers being what it made.
-    is_ours = not method.has_own_code
+    is_ours = not has_own_code(method)
     if is_ours:
         fold_batch_norm(method)
     engine = Engine(method, recipe.scoring, device)

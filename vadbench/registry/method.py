@@ -155,6 +155,12 @@ class Component(nn.Module):
         super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
 
+def has_own_code(owner: nn.Module) -> bool:
+    """Whether it or one of its parts is the user's."""
+    parts = (each for each in owner.modules() if isinstance(each, Component))
+    return not all(type(part).__module__.startswith("vadbench.") for part in parts)
+
+
 class Extractor(Component):
     """Computes something costly for each frame. The harness caches it by the clip's contents and `identity`."""
 
@@ -203,11 +209,6 @@ class Method(Component):
     def components(self) -> list[Component]:
         """This method and its parts, each part before its owner."""
         return [module for module in reversed(list(self.modules())) if isinstance(module, Component)]
-
-    @property
-    def has_own_code(self) -> bool:
-        """Whether it or one of its parts is the user's."""
-        return not all(type(part).__module__.startswith("vadbench.") for part in self.components())
 
     def trained_parameters(self) -> int:
         """The size of the model as papers count it: without frozen parts, and without the critics of its losses."""

@@ -14,7 +14,7 @@ from vadbench.engine.training.trainer import Trained
 from vadbench.engine.weights import load_weights, save_weights
 from vadbench.errors import UserError
 from vadbench.files import atomic
-from vadbench.registry.method import Method
+from vadbench.registry.method import Method, has_own_code
 from vadbench.registry.objects import ObjectMethod
 from vadbench.registry.schema import Scoring
 
@@ -26,7 +26,7 @@ STORED = "Tensors, arrays, numbers, text, lists and dicts of them, and most scik
 def save_model(trained: Trained, path: Path) -> None:
     with atomic(path) as scratch:
         save_weights(trained.method, scratch)
-        if trained.method.has_own_code:
+        if has_own_code(trained.method):
             _require_same_scores(trained.method, trained.footage, scratch)
 
 

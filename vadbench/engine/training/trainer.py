@@ -26,7 +26,7 @@ from vadbench.engine.weights import TrainingState, load_weights, save_weights
 from vadbench.errors import UserError
 from vadbench.progress import log
 from vadbench.registry.build import build_method
-from vadbench.registry.method import Method
+from vadbench.registry.method import Method, has_own_code
 from vadbench.registry.objects import ObjectMethod
 from vadbench.registry.schema import HOLDOUT, Recipe
 
@@ -96,7 +96,7 @@ def train(
         state = _fit(method, footage, Path(recipe.train.weights))
     else:
         if checkpoint and world.broadcast("yes" * checkpoint.exists()):
-            if method.has_own_code:  # Its `fit` may do more than a checkpoint holds, such as freeze a layer.
+            if has_own_code(method):  # Its `fit` may do more than a checkpoint holds, such as freeze a layer.
                 _fit(method, footage)
             state = load_weights(method, checkpoint)
             log.info("Resuming from step %d.", state.step)

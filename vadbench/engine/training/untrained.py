@@ -8,7 +8,7 @@ from vadbench.engine.attributes import rebuilt
 from vadbench.engine.state_dicts import load_state_dict_file
 from vadbench.errors import UserError
 from vadbench.registry.capabilities import Trainable
-from vadbench.registry.method import Component, Method
+from vadbench.registry.method import Component, Method, has_own_code
 from vadbench.registry.plain import PlainMethod
 from vadbench.registry.schema import Recipe
 
@@ -21,7 +21,7 @@ def require_learning(method: Method, recipe: Recipe) -> None:
     elif isinstance(method, Trainable):
         if recipe.train.steps == 0:
             raise UserError(f"With train.steps=0, {recipe.name} would score an untrained network. {OR_WEIGHTS}")
-    elif method.has_own_code and not any(map(_learns_by_itself, method.components())):
+    elif has_own_code(method) and not any(map(_learns_by_itself, method.components())):
         other = dict(rebuilt(method).named_parameters())
         for name, weight in method.named_parameters():
             if weight.requires_grad and not torch.equal(weight, other[name]):
