@@ -105,6 +105,11 @@ def test_the_example_generator_is_under_20_lines():
     assert len(example.splitlines()) < 20
 
 
+def test_the_tutorials_models_are_under_25_lines():
+    examples = [text for language, text in blocks(read(ROOT / "docs" / "tutorial.md")) if language == "python"]
+    assert [len(text.removeprefix("# my_convlstm.py\n").splitlines()) < 25 for text in examples] == [True, True]
+
+
 @every_page
 def test_commands_that_need_real_data_use_options_that_exist(page):
     check_commands(read(page))

@@ -26,8 +26,8 @@ def test_strengths_are_in_their_stated_units(clip):
     assert (noise.mean(), noise.std()) == pytest.approx((0, 5), abs=0.1)
     assert abs(np.corrcoef(noise[0].ravel(), noise[1].ravel())[0, 1]) < 0.1
     assert np.abs(frames_of(clip, "darkness=75") - clean / 4).max() <= 0.5
-    shown = shown_frames(100_000, 0.25)
-    assert np.mean(shown != np.arange(len(shown))) == pytest.approx(0.25, abs=0.005)
+    shown = shown_frames(180, 0.25)
+    assert np.mean(shown != np.arange(len(shown))) == pytest.approx(0.25, abs=0.01)
     np.testing.assert_array_equal(frames_of(clip, "dropped=25"), clean[shown[: len(clean)]])
 
 

@@ -14,6 +14,7 @@ from vadbench.files import digest
 from vadbench.registry.tracks import Tracks
 
 NOISE_SEED, DROP_SEED = 1, 2
+DROP_BLOCK = 20
 
 
 class CorruptedClip(Clip):
@@ -43,7 +44,9 @@ class CorruptedClip(Clip):
 
 def shown_frames(length: int, dropped_share: float) -> np.ndarray:
     """For each frame, the latest that arrived. A larger share drops the same frames, and more."""
-    arrives = np.random.default_rng(DROP_SEED).random(length) >= dropped_share
+    # Drawn block by block, so that a short clip loses the stated share too.
+    draws = np.random.default_rng(DROP_SEED).random((-(-length // DROP_BLOCK), 1 + DROP_BLOCK))
+    arrives = (draws[:, :1] + draws[:, 1:].argsort(1)).ravel()[:length] >= dropped_share * DROP_BLOCK
     return np.maximum.accumulate(np.arange(length) * arrives)
 
 
