@@ -109,4 +109,4 @@ from vadbench.registry.catalog import every_class
 print([each.label for each in every_class("dataset").values()], {"torch", "cv2", "av", "numpy"} & set(sys.modules))
 """
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert printed == "['Avenue', 'Ped1', 'Ped2', 'SHT', 'synthetic'] set()\n"
+    assert printed == "['Avenue', 'Ped1', 'Ped2', 'SHT', 'synthetic', 'UBnormal'] set()\n"
