@@ -2,7 +2,7 @@
 
 import platform
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 
@@ -84,7 +84,8 @@ def score_and_record(job: ScoringJob, test_set: TestSet, folder: ModelFolder, pl
     measured = evaluators.evaluate(scores)  # Before any file is replaced, since an evaluator may fail.
     write_scores(place / SCORES_FILE, scores)
     flagged.save(place / REGIONS_FILE)
-    pictures = save_object_pictures(dataset, objects, place / PICTURES_FOLDER) if objects else []
+    seen = replace(dataset, test=[shot.whole for shot in shots]) if test_set.decodes else dataset
+    pictures = save_object_pictures(seen, objects, place / PICTURES_FOLDER) if objects else []
     if not adapter and method.reads == "frames":  # Each clip had its own adapted weights, which are gone.
         raw = {clip: columns[SCORE] for clip, columns in scores.items()}
         shown = choose_frames(raw, dataset.labels.frames, engine.first_scored, method.lookahead)
