@@ -75,6 +75,13 @@ def test_it_is_checked_run_and_measured(official, cli, run_tiny):
     assert "scripts" in cli("data", "download", "ubnormal", "--data-root", result.run_dir).out
 
 
+def test_regions_of_the_authors_script_give_rbdc(folder, run_tiny):
+    (folder / "regions").mkdir()
+    rows = [[0, frame, 0, 0, 48, 32] for frame in range(16, 22)]  # Its boxes end one pixel outside their object.
+    np.savetxt(folder / "regions" / "abnormal_scene_1_scenario_1.txt", rows, delimiter=",", fmt="%d")
+    assert run_tiny("copy_last", folder, {"train.steps": 0}).record.regions.regions == 6
+
+
 def test_files_as_people_save_them(folder):
     text = "\ufeffabnormal_scene_10_scenario_1.mp4 \r\n\r\nabnormal_scene_1_scenario_1\r\n"
     (folder / "scripts" / "abnormal_test_video_names.txt").write_bytes(text.encode())

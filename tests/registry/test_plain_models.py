@@ -27,6 +27,12 @@ pytestmark = pytest.mark.usefixtures("forget_plugins")
 NO_STEPS = {"train.steps": None}
 
 
+@pytest.fixture(autouse=True)
+def no_reports(monkeypatch):
+    """Drawing one takes longer than all the rest."""
+    monkeypatch.setattr("vadbench.api.write_run_report", lambda run_dir: None)
+
+
 def scores_of(result):
     return read_own_scores(result.scores)["a"]["score"]
 
@@ -62,7 +68,8 @@ def test_a_class_with_a_loss_is_trained_and_scored_by_that_loss(run_tiny):
 
 
 def test_a_class_may_bring_its_recipe_which_a_file_can_extend(tmp_path):
-    vadbench.register("mine")(type("Mine", (Predictor,), {"recipe": {"train": {"steps": 9}, "frames.height": 16}}))
+    model = vadbench.register("mine")(type("Mine", (Predictor,), {}))
+    model.recipe = {"train": {"steps": 9}, "frames.height": 16}  # As a later cell of a notebook may.
     (tmp_path / "wide.yaml").write_text("extends: mine\nmethod: {width: 6}")
     recipe = built(tmp_path / "wide.yaml").built_from
     assert (recipe.train.steps, recipe.frames.height, recipe.frames.width) == (9, 16, 64)
@@ -105,8 +112,11 @@ def test_a_network_that_nothing_trains_is_refused(run_tiny):
 
         training_step = score
 
-    with pytest.raises(vadbench.UserError, match=r"random weights, such as model\.layer\.weight"):
-        run_tiny(Misnamed, settings=NO_STEPS)
+    for members in ({}, {"fit": lambda self, batches: None}):
+        with pytest.raises(vadbench.UserError, match=r"random weights, such as model\.layer\.weight"):
+            run_tiny(type("Mine", (Misnamed,), members), settings=NO_STEPS)
+    filled = {"fit": lambda self, batches: [each.fill_(1) for each in self.parameters()]}
+    assert model_of(run_tiny(type("Mine", (Misnamed,), filled), settings=NO_STEPS)).layer.bias.item() == 1
     with pytest.raises(vadbench.UserError, match="untrained network"):
         run_tiny("mnad_pred", settings={"train.steps": 0})
 

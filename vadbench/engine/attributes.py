@@ -42,11 +42,11 @@ class Attributes:
         return bool(self.values)
 
 
-def rebuilt(method: Method) -> Method:
-    """The method as a later process would build it, with other random numbers."""
+def rebuilt(method: Method, seed: int = _UNUSUAL_SEED) -> Method:
+    """The method as a later process would build it: on the CPU, and by default with other random numbers."""
     assert method.built_from is not None
     with restoring_torch_state():
-        seed_generators(_UNUSUAL_SEED)
+        seed_generators(seed)
         return build_method(method.built_from)
 
 

@@ -67,11 +67,8 @@ def complete(recipe: Recipe, profile: str) -> Recipe:
             others = ", ".join(offered[1:]) or "there are none"
             raise UserError(f"The method '{method_name}' has no slot '{slot}'. Its slots: {others}.")
 
-    if (
-        issubclass(method, Trainable)
-        and recipe.train.steps is None
-        and not (recipe.train.epochs or recipe.train.weights)
-    ):
+    has_schedule = recipe.train.steps is not None or recipe.train.epochs or recipe.train.weights
+    if issubclass(method, Trainable) and not has_schedule:
         raise UserError(
             f"The recipe '{recipe.name}' has no schedule for the profile '{profile}'. Set train.epochs or train.steps."
         )
@@ -171,9 +168,7 @@ def _declared(component: type) -> dict[str, _Setting]:
     for base in (base for base in (plain or component).__mro__ if "__init__" in vars(base)):
         initialiser = vars(base)["__init__"]
         _, *parameters = inspect.signature(initialiser).parameters.values()
-        for parameter in (
-            each for each in parameters if (is_setting(each) if plain else each.kind is each.KEYWORD_ONLY)
-        ):
+        for parameter in filter(is_setting if plain else lambda each: each.kind is each.KEYWORD_ONLY, parameters):
             default = ... if parameter.default is parameter.empty else parameter.default
             hint = get_type_hints(initialiser, include_extras=True).get(parameter.name, _type_like(default))
             declared.setdefault(parameter.name, _Setting(base, hint, default))

@@ -97,8 +97,7 @@ def as_method(model: type) -> type[PlainMethod]:
             "subclass an interface that sets `kind`, such as vadbench.parts.Memory."
         )
     # In the model's own module, so that it counts as the user's code.
-    members = {"__module__": model.__module__, "__doc__": model.__doc__ or "A model of your own."}
-    members |= {"model_class": model, "recipe": getattr(model, "recipe", None)}  # type: ignore[dict-item]
+    members = {"__module__": model.__module__, "__doc__": model.__doc__ or "A model of your own.", "model_class": model}
     return type(model.__name__, (TrainedPlainMethod if has_loss else PlainMethod,), members)
 
 

@@ -129,7 +129,9 @@ def _read(name: str, folder: Path) -> list[tuple[Path, Values]]:
     path = _built_in().get(name.lower(), folder / name)
     if name.lower() in _own_methods() and path.parent != RECIPES:
         method = name.lower()
-        own = _mapping(getattr(find("method", method), "recipe", None), f"The recipe of {method}")
+        registered = find("method", method)
+        model = getattr(registered, "model_class", registered)
+        own = _mapping(getattr(model, "recipe", None), f"The recipe of {method}")
         if "extends" in own:
             raise UserError(f"The recipe in the class of {method} takes no 'extends'. Write it in a YAML file.")
         small = {profile: {"preset": profile} for profile in ("cpu", "smoke")}

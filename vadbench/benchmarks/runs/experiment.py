@@ -24,7 +24,7 @@ from vadbench.engine.model_folder import Provenance
 from vadbench.engine.streams import pacing_of
 from vadbench.engine.training.distributed import World, init_world
 from vadbench.engine.training.trainer import require_length
-from vadbench.engine.training.untrained import require_learning
+from vadbench.engine.training.untrained import require_steps_or_weights
 from vadbench.files import digest, require_writable, slug
 from vadbench.progress import log
 from vadbench.registry.build import build_method, complete, identity, training_identity
@@ -95,7 +95,7 @@ def prepare(request: Request) -> Experiment:
     source, tests = _open_datasets(request, draft)
     recipe = resolve_recipe(request, profile, source)
     method = checked_method(recipe, device)
-    require_learning(method, recipe)
+    require_steps_or_weights(method, recipe)
     supply_objects(method, source, "training")
     require_length(source.train, method.span, f"training {recipe.name}")
     source, rate, levels = _normal_footage(source, [clip for each in tests.values() for clip in each.test], method)

@@ -70,10 +70,7 @@ def optimise(
     forward = _wrapped(method, schedule, world, device)
     batches = footage.batches(method, batch_size, seed, state.step, slice(world.rank, None, world.size))
     precision = training_precision(schedule.precision, device)
-    method.train()
-    norms = [
-        layer for layer in method.modules() if isinstance(layer, nn.modules.batchnorm._BatchNorm) and layer.training
-    ]
+    norms = [layer for layer in method.train().modules() if isinstance(layer, nn.modules.batchnorm._BatchNorm)]
     recent: list[Tensor] = []
     next_save = monotonic() + SECONDS_BETWEEN_CHECKPOINTS
     with progress("Training", steps, state.step) as advance:

@@ -22,6 +22,7 @@ from vadbench.engine.training.distributed import World
 from vadbench.engine.training.footage import TrainingFootage
 from vadbench.engine.training.loop import optimise
 from vadbench.engine.training.segments import Segment, plan
+from vadbench.engine.training.untrained import require_no_random_weights
 from vadbench.engine.weights import TrainingState, load_weights, save_weights
 from vadbench.errors import UserError
 from vadbench.progress import log
@@ -112,6 +113,7 @@ def train(
     if recipe.train.weights:  # What the file holds stands, whatever `fit` and `calibrate` found.
         load_state_dict_file(method, Path(recipe.train.weights))
     require_unshared(method, shared)
+    require_no_random_weights(method, recipe, seed)
     stretches = {
         f"{shot.name}:{each.start}": shot.part(each.start, each.stop) for shot, each in held_out if world.is_main
     }
