@@ -51,7 +51,7 @@ def test_controls_that_read_no_pixels_run_on_labels_alone(data_root, tmp_path):
     assert (middle.auc["standard"], middle.record.partial) == (pytest.approx(0.7659, abs=1e-4), False)
     (chance,) = vadbench.run("random", "avenue", **options)
     assert chance.auc["online"] == pytest.approx(0.5, abs=0.02) and chance.record.frames == 15_324
-    with pytest.raises(vadbench.UserError, match="has no training clips"):
+    with pytest.raises(vadbench.UserError, match="has training tracks and no video"):
         vadbench.run("copy_last", "sht", **options)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vadbench.data.memo import remembered
 from vadbench.errors import UserError
 
 MAX_ARCHIVE_BYTES = 1 << 30
@@ -47,10 +48,15 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
 
 def count_cells(path: Path, key: str, limit: int = MAX_MAT_BYTES) -> int:
     """The length of a MATLAB cell array, from the headers alone. Refuses a file that would unpack past the limits."""
-    from scipy.io import whosmat  # Slow to import, and only some label files need it.
+
+    def variables() -> object:
+        from scipy.io import whosmat  # Slow to import, and only some label files need it.
+
+        return {name: facts for name, *facts in whosmat(path)}
 
     with _reading(path, _MAT_FILE.format(key)):
-        shape, kind = {name: facts for name, *facts in whosmat(path)}[key]
+        # SciPy unpacks a whole block to read a header, and a block of empty masks is a hundred megabytes.
+        shape, kind = remembered("mat-variables", [path], variables)[key]
         count = math.prod(shape) if kind == "cell" else shape[0]
         if count > MAX_MAT_CELLS or _unpacked_size(path) > limit:
             raise UserError(

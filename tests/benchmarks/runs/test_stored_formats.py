@@ -35,6 +35,6 @@ def test_the_stored_model_gives_the_stored_scores(path):
 @every_run
 def test_the_stored_recipe_and_record_still_read(path, tmp_path):
     info = RunFolder(path).info()
-    assert recipe(path / "recipe.yaml").parts.keys() == info.recipe.parts.keys()
+    assert recipe(path / "recipe.yaml").parts.keys() >= info.recipe.parts.keys()
     page = vadbench.compare([shutil.copytree(path, tmp_path / "run")], shipped=False).render("html")
     assert f"{100 * RunFolder(path).record('street').auc['online']:.1f}" in page

@@ -23,7 +23,7 @@ MARKS = {
     "detected objects": ("o", "on objects from a detector, which the row names"),
     "few-shot": ("k", "adapted on the first frames of each test clip; adaptation frames are never scored"),
     "continued": ("c", "begun by one version of the code and continued or scored by another"),
-    DERIVED_REGIONS: ("m", "true regions derived from pixel masks, so not comparable with published figures"),
+    DERIVED_REGIONS: ("r", "true regions derived from pixel masks, so not comparable with published figures"),
     BELOW_CONTROLS: ("!", BELOW_CONTROLS),
 }
 

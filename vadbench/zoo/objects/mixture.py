@@ -1,6 +1,7 @@
 import warnings
 from typing import Annotated, Any
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
@@ -22,9 +23,10 @@ def standardising(rows: Tensor) -> tuple[Tensor, Tensor]:
 class Mixture(Density):
     """The negative log-likelihood under a mixture of Gaussians with full covariances."""
 
+    scaling: Tensor  # (2, d): each number's mean and spread.
+    weights: Tensor  # (components,)
     means: Tensor  # (components, d)
-    whitenings: Tensor  # (components, d, d)
-    log_weights: Tensor  # (components,), with each Gaussian's own normalising factor
+    whitenings: Tensor  # (components, d, d), upper triangular
 
     def __init__(
         self, *, components: Annotated[int, Field(ge=1, le=256)] = 5, context: Fraction = 0.5, **settings: Any
@@ -32,31 +34,46 @@ class Mixture(Density):
         """`context` is how much a rare context counts by itself. At 0 the density is conditional on it."""
         super().__init__(**settings)
         self.components, self.context = components, context
-        for name in ("means", "whitenings", "log_weights"):
+        for name in ("scaling", "weights", "means", "whitenings"):
             self.register_fitted(name)
 
     def learn(self, samples: Tensor, clips: Tensor) -> Tensor:
         from sklearn.exceptions import ConvergenceWarning
         from sklearn.mixture import GaussianMixture
+        from threadpoolctl import threadpool_limits
 
-        rows = samples.cpu().double()
-        centre, spread = standardising(rows)
-        seed, count = int(torch.randint(2**31, ())), min(self.components, len(rows))
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            fitted = GaussianMixture(count, reg_covar=SMALLEST_VARIANCE, random_state=seed)
-            fitted.fit(((rows - centre) / spread).numpy())
-        whitenings = torch.from_numpy(fitted.precisions_cholesky_) / spread[:, None]
-        log_weights = torch.from_numpy(fitted.weights_).log() + whitenings.diagonal(0, 1, 2).log().sum(1)
-        self.means = (torch.from_numpy(fitted.means_) * spread + centre).to(samples)
-        self.whitenings, self.log_weights = whitenings.to(samples), log_weights.to(samples)
+        self.scaling = torch.stack(standardising(samples))
+        seed, count = int(torch.randint(2**31, ())), min(self.components, len(samples))
+        fitted = GaussianMixture(count, reg_covar=SMALLEST_VARIANCE, random_state=seed)
+        # On such narrow rows, threads mostly wait for each other. That is also why scoring is in NumPy.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), threadpool_limits(1):
+            fitted.fit(self._standard(samples))
+        learned = fitted.weights_, fitted.means_, fitted.precisions_cholesky_
+        self.weights, self.means, self.whitenings = map(samples.new_tensor, learned)
         return self(samples)
 
     def forward(self, rows: Tensor) -> Tensor:
-        distances = ((rows - self.means[:, None]) @ self.whitenings).square().sum(2)
-        scores = -(self.log_weights[:, None] - distances / 2).logsumexp(0)
-        return scores + (1 - self.context) * self._log_marginal(rows[:, -1]) if self.has_context else scores
+        standard, (weights, means, whitenings) = (
+            self._standard(rows),
+            _arrays(self.weights, self.means, self.whitenings),
+        )
+        scores = -_log_density(standard, weights, means, whitenings)
+        if self.has_context:
+            spreads = np.linalg.norm(np.linalg.inv(whitenings)[:, :, -1:], axis=1, keepdims=True)
+            scores += (1 - self.context) * _log_density(standard[:, -1:], weights, means[:, -1:], 1 / spreads)
+        return rows.new_tensor(scores)
 
-    def _log_marginal(self, last: Tensor) -> Tensor:
-        spreads = torch.linalg.inv(self.whitenings)[:, :, -1].norm(dim=1)
-        log_weights = self.log_weights - self.whitenings.diagonal(0, 1, 2).log().sum(1) - spreads.log()
-        return (log_weights - ((last[:, None] - self.means[:, -1]) / spreads).square() / 2).logsumexp(1)
+    def _standard(self, rows: Tensor) -> np.ndarray:
+        values, (mean, spread) = _arrays(rows, self.scaling)
+        return (values - mean) / spread
+
+
+def _arrays(*tensors: Tensor) -> list[np.ndarray]:
+    return [each.cpu().numpy().astype(np.float64) for each in tensors]
+
+
+def _log_density(rows: np.ndarray, weights: np.ndarray, means: np.ndarray, whitenings: np.ndarray) -> np.ndarray:
+    """But for a constant."""
+    offsets = np.log(weights) + np.log(whitenings.diagonal(0, 1, 2)).sum(1)
+    distances = [np.square((rows - mean) @ each).sum(1) for mean, each in zip(means, whitenings, strict=True)]
+    return np.logaddexp.reduce(offsets[:, None] - np.array(distances) / 2)
