@@ -55,6 +55,7 @@ MALFORMED = {
     "7,5,5,5,-9,9,1,-1,-1,-1": "the width '-9' is negative",
     "1,1,5,5,9,9,1,-1,-1,-1": "another box in this frame",
     "61,5,5,5,9,9,1,-1,-1,-1": "past the end of a clip of 60 frames",
+    "4000000,5,5,5,9,9,1,-1,-1,-1": "beyond 3,000,000",
     "7,5,900,5,9,9,1,-1,-1,-1": "far outside frames of 128x96",
     "7,5,5,5,9,9,1,-1,-1,-1,4,4": "has 12 cells",
 }
@@ -72,10 +73,11 @@ def test_a_malformed_row_is_refused_with_its_file_and_line(row, cause, tmp_path)
     [
         (mot_text(ROWS / [1, 1, 128, 96, 128, 96]), "share of the frame"),
         ("frame,id,x1,y1,x2,y2\n" + mot_text(ROWS, tail=()), "is no row of frame,id,left,top,width,height"),
+        ("1,-1,5,5,9,9\n" * 2001, "more than 2,000 boxes"),
     ],
-    ids=["shares", "corners"],
+    ids=["shares", "corners", "crowd"],
 )
-def test_boxes_in_other_terms_are_refused(text, cause, tmp_path):
+def test_boxes_in_other_terms_or_past_the_limit_are_refused(text, cause, tmp_path):
     with pytest.raises(UserError, match=cause):
         read(tmp_path / "a.txt", text)
 

@@ -51,7 +51,7 @@ except SystemExit as stop:
 def test_list_prints_every_kind_as_json(cli):
     rows = [json.loads(line) for line in cli("list", "--json").out.splitlines()]
     kinds = {"recipe", "method", "motion", "scorer", *RESTORATION, "bank", "features", "evaluator", "dataset"}
-    assert {row["kind"] for row in rows} == kinds
+    assert {row["kind"] for row in rows} == kinds | {"objects", "tracker", "object_features", "density"}
     assert all(set(row) == {"kind", "name", "summary"} and row["summary"] for row in rows)
     assert "Did you mean 'memory'" in cli("list", "memories").err
 

@@ -25,6 +25,8 @@ MOT_HEADINGS = {
 }
 CONFIDENCE = "conf(idence)?|score"
 LARGEST_COORDINATE = 100_000
+MOST_IN_A_FRAME = 2_000  # Joining them into tracks takes cubic time.
+MOST_FRAMES = 3_000_000  # Over a day. With no video, one row decides how long a clip is.
 TRUTH_COLUMNS = 9  # MOTChallenge's gt.txt, where a 0 in the seventh marks a box to leave out.
 
 
@@ -61,6 +63,11 @@ def read_track_file(path: Path) -> TrackFile:
         file.refuse((values < 0) & (name in ("width", "height")), name, "is negative")
     if len(file.boxes) and 0 < file.boxes[:, 2:].max() <= 1:
         file.refuse(file.boxes[:, 2] >= 0, "width", "is a share of the frame, like all the file's boxes. Give pixels")
+    _, frame_of, counts = np.unique(file.frames, return_inverse=True, return_counts=True)
+    file.refuse(
+        counts[frame_of] > MOST_IN_A_FRAME, "frame", f"has more than {MOST_IN_A_FRAME:,} boxes, which is the limit"
+    )
+    file.refuse(file.frames > MOST_FRAMES, "frame", f"is beyond {MOST_FRAMES:,}, which is the limit")
     is_repeat = np.ones(len(file.frames), bool)
     is_repeat[np.unique(file.frames * 2 * MAX_FRAME_NUMBER + file.ids, return_index=True)[1]] = False
     file.refuse(is_repeat & (file.ids != NO_ID), "id", "has another box in this frame. Give -1 for a box with no track")
