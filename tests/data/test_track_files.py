@@ -73,9 +73,10 @@ def test_a_malformed_row_is_refused_with_its_file_and_line(row, cause, tmp_path)
     [
         (mot_text(ROWS / [1, 1, 128, 96, 128, 96]), "share of the frame"),
         ("frame,id,x1,y1,x2,y2\n" + mot_text(ROWS, tail=()), "is no row of frame,id,left,top,width,height"),
+        (mot_text(np.c_[ROWS[:, :4], ROWS[:, 2:4] + ROWS[:, 4:]]), "seems to be a right edge"),
         ("1,-1,5,5,9,9\n" * 2001, "more than 2,000 boxes"),
     ],
-    ids=["shares", "corners", "crowd"],
+    ids=["shares", "headed corners", "corners", "crowd"],
 )
 def test_boxes_in_other_terms_or_past_the_limit_are_refused(text, cause, tmp_path):
     with pytest.raises(UserError, match=cause):

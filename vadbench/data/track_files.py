@@ -27,6 +27,7 @@ CONFIDENCE = "conf(idence)?|score"
 LARGEST_COORDINATE = 100_000
 MOST_IN_A_FRAME = 2_000  # Joining them into tracks takes cubic time.
 MOST_FRAMES = 3_000_000  # Over a day. With no video, one row decides how long a clip is.
+FEWEST_TO_JUDGE = 20
 TRUTH_COLUMNS = 9  # MOTChallenge's gt.txt, where a 0 in the seventh marks a box to leave out.
 
 
@@ -63,6 +64,10 @@ def read_track_file(path: Path) -> TrackFile:
         file.refuse((values < 0) & (name in ("width", "height")), name, "is negative")
     if len(file.boxes) and 0 < file.boxes[:, 2:].max() <= 1:
         file.refuse(file.boxes[:, 2] >= 0, "width", "is a share of the frame, like all the file's boxes. Give pixels")
+    if _holds_corners(file.boxes):
+        file.refuse(
+            file.boxes[:, 2] >= 0, "width", "seems to be a right edge, as in x1,y1,x2,y2. Give width and height"
+        )
     _, frame_of, counts = np.unique(file.frames, return_inverse=True, return_counts=True)
     file.refuse(
         counts[frame_of] > MOST_IN_A_FRAME, "frame", f"has more than {MOST_IN_A_FRAME:,} boxes, which is the limit"
@@ -72,6 +77,13 @@ def read_track_file(path: Path) -> TrackFile:
     is_repeat[np.unique(file.frames * 2 * MAX_FRAME_NUMBER + file.ids, return_index=True)[1]] = False
     file.refuse(is_repeat & (file.ids != NO_ID), "id", "has another box in this frame. Give -1 for a box with no track")
     return file
+
+
+def _holds_corners(boxes: np.ndarray) -> bool:
+    """A far corner always lies beyond the near one, and moves with it."""
+    if len(boxes) < FEWEST_TO_JUDGE or (boxes[:, 2:] <= boxes[:, :2]).any():
+        return False
+    return bool(np.std(boxes[:, 2] - boxes[:, 0]) < np.std(boxes[:, 2]) / 2)
 
 
 def _read_mot(path: Path) -> TrackFile:
