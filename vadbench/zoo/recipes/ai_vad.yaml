@@ -11,6 +11,7 @@ object_features: [flow, pose, embedding]
 densities:
   mixture: {features: [flow]}
   neighbours: {}
+scoring: {batch: 16}
 native: {normalize: none, smooth: 3}
 datasets:
   ped2:

@@ -5,6 +5,7 @@ about:
   fidelity: control
 method: box_count
 frames: {height: 240, width: 360, colour: false}
+scoring: {batch: 16}
 native: {normalize: none, smooth: 7}
 profiles:
   smoke:

@@ -8,6 +8,7 @@ method: {type: object_density, evidence: [8, 192], hold: 24}
 frames: {height: 240, width: 360, colour: false}
 object_features: [velocity, shape]
 densities: {mixture: {components: 8}}
+scoring: {batch: 16}
 native: {normalize: none, smooth: 7}
 profiles:
   smoke:
