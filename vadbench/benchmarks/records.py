@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from vadbench.data.stored import FORMAT, ClipLabels, Stored
 from vadbench.registry.schema import GIVEN, About, Native, Protocol
 
@@ -51,6 +53,12 @@ class Picture(Stored):
     frame: int
     # Panel name (frame, input, output, error, motion, output_motion, ...) to a file name in the pictures folder.
     panels: dict[str, str]
+    outlines: list[list[tuple[float, float]]] = []  # Of the true regions: x and y, as shares of the frame.
+
+
+class Speed(Stored):
+    frames_per_second: float = Field(gt=0)
+    device: str
 
 
 def region_summary(regions: RegionMetrics | None) -> dict[str, object]:
@@ -105,6 +113,8 @@ class Record(Stored):
     retimed_clips: list[str] = []  # Test clips with pauses, or with another rate than the training footage.
     pictures: list[Picture] = []
     parameters: int = 0
+    flops: int | None = None  # For each frame. None where torch's counter would see a mere part of the work.
+    speed: Speed | None = None
     parts: dict[str, str] = {}
     command: str = ""
     created: str = ""

@@ -1,7 +1,7 @@
 """Which test frames are abnormal."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,9 +16,21 @@ from vadbench.files import digest
 class Labels:
     frames: dict[str, np.ndarray]  # A bool for each frame, by test clip, in order.
     source: str
+    # By clip, where they are known. They only sort the results, so no hash holds them.
+    scenes: Mapping[str, str] = field(default_factory=dict)
+    types: Mapping[str, dict[str, list[tuple[int, int]]]] = field(default_factory=dict)
 
     def ranges(self) -> list[ClipLabels]:
-        return [ClipLabels(name=name, frames=len(flags), abnormal=spans(flags)) for name, flags in self.frames.items()]
+        return [
+            ClipLabels(
+                name=name,
+                frames=len(flags),
+                abnormal=spans(flags),
+                scene=self.scenes.get(name, ""),
+                types=self.types.get(name, {}),
+            )
+            for name, flags in self.frames.items()
+        ]
 
     @property
     def clips_hash(self) -> str:

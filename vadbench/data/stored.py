@@ -23,6 +23,8 @@ class ClipLabels(Stored):
     name: str
     frames: int = Field(ge=1, le=MAX_FRAME_NUMBER)
     abnormal: list[tuple[int, int]]  # From 0, inclusive.
+    scene: str = ""
+    types: dict[str, list[tuple[int, int]]] = {}  # The abnormal ranges of each named type.
 
 
 def read_stored(model: type[Model], path: Path) -> Model:

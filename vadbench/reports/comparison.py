@@ -1,15 +1,17 @@
 """`vadbench.compare`: results side by side, with the published figures."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vadbench.errors import UserError, unknown
-from vadbench.files import write_text
+from vadbench.files import slug, write_text
 from vadbench.progress import log
 from vadbench.registry.schema import PROTOCOLS, Protocol
+from vadbench.reports.choice import Choice, Names, listed_names, names_record
+from vadbench.reports.citations import add_references
 from vadbench.reports.entries import BenchmarkEntry, Controls, experiment_of, gather, grouped
 from vadbench.reports.formats import latex, terminal
 from vadbench.reports.sources import StoredResult, named_results, results_under, shipped_results
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
 DEFAULT_RUNS = Path("runs")
 SUFFIXES = {".txt": "terminal", ".md": "md", ".tex": "latex", ".csv": "csv", ".html": "html", ".htm": "html"}
 FORMATS = {**{name: name for name in SUFFIXES.values()}, "markdown": "md", "tex": "latex"}
+BREAKDOWNS = ("scene", "type")
+FIXED_COLUMNS = ("robustness", "pixel", "regions")
 PROTOCOL_MEANINGS = {
     "native": "The post-processing of the method's own paper.",
     "standard": "Raw scores, min-max scaled in each clip.",
@@ -38,6 +42,8 @@ class Comparison:
     entries: Sequence[BenchmarkEntry]
     controls: Controls
     protocol: Protocol | None = None
+    one_table: bool = False  # Whether one was asked for.
+    choice: Choice = field(default_factory=Choice)
 
     def __repr__(self) -> str:
         return self.render()
@@ -67,9 +73,11 @@ class Comparison:
             case "html":
                 from vadbench.reports.formats import html
 
-                return html.render("vadbench comparison", self.tables, self.figures, PROTOCOL_MEANINGS)
+                return html.render(
+                    "vadbench comparison", [*self._own_tables(), *self.tables], self.figures, PROTOCOL_MEANINGS
+                )
             case "latex":
-                return latex.render(self.tables)
+                return self._latex("vadbench-" + self.tables[0].name)
             case "csv":
                 from vadbench.reports.formats import spreadsheet
 
@@ -77,12 +85,28 @@ class Comparison:
         return terminal.render(self.tables, width, colour)
 
     def save(self, path: str | Path, format: str | None = None) -> Path:
-        """Write the given format, or the one that the suffix names."""
+        """Write the given format, or the one that the suffix names. LaTeX adds what it cites to vadbench.bib."""
         path = Path(path)
         if path.is_dir():
             raise UserError(f"{path} is a folder. Name a file, such as {path / 'comparison.html'}.")
-        write_text(path, self.render(choose_format(format, path)))
+        if (format := choose_format(format, path)) == "latex":
+            write_text(path, text := self._latex(slug(path.stem)))
+            add_references(text, path.parent)
+        else:
+            write_text(path, self.render(format))
         return path
+
+    def _latex(self, label: str) -> str:
+        return latex.render([each for each in self.tables if not (self.one_table and each.supplement)], label)
+
+    def _own_tables(self) -> list[ResultTable]:
+        """What a page opens on, unless its first table starts with the user's rows anyway."""
+        own = [entry for entry in self.entries if not entry.shipped]
+        if not own or (len(own) == len(self.entries) and not self.tables[0].rows[0].is_published):
+            return []
+        protocols = [self.protocol] if self.protocol else PROTOCOLS
+        named = NamedTables(own, self.controls, protocols, choice=self.choice)
+        return named.with_controls("own", own).tables("Your results")
 
     def save_figures(self, folder: str | Path) -> list[Path]:
         """Write each figure as PDF and PNG."""
@@ -109,13 +133,30 @@ def compare(
     table: int | str | None = None,
     protocol: str | None = None,
     shipped: bool | None = None,
+    rows: Names = None,
+    datasets: Names = None,
+    metrics: Names = None,
+    baseline: str | None = None,
+    by: str | None = None,
 ) -> Comparison:
     """Compare the results under `runs`, or with none given, those under ./runs and those that ship with vadbench.
 
     Given runs meet only the shipped controls; `shipped=True` adds all shipped results, and `False` leaves out all.
     `table` is 2, 3, 4, losses, cues, sweeps, robustness, pixel or regions; `protocol` is native, standard or online.
+    `rows`, `datasets` and `metrics` choose what a table shows, by default Table 2. `baseline` adds a verdict on each
+    row's gain over it, and `by` breaks the AUC down by scene or type.
     """
-    name = None if table is None else str(table).lower()
+    chosen_metrics = listed_names(each.lower().replace("-", "_") for each in listed_names(metrics)) or ("auc",)
+    choice = Choice(listed_names(rows), listed_names(datasets), chosen_metrics, (baseline or "").strip())
+    name = str(table).lower() if table is not None else None if choice == Choice() or by else "2"
+    if by is not None and by not in BREAKDOWNS:
+        raise unknown("breakdown", by, BREAKDOWNS)
+    if by and name:
+        raise UserError("--by makes a table of its own. Leave out --table.")
+    if (by or name in FIXED_COLUMNS) and (metrics or baseline):
+        raise UserError(
+            f"{f'--by {by}' if by else f'Table {name}'} has its own columns. Leave out --metrics and --baseline."
+        )
     if name is not None and name not in BUILDERS:
         raise unknown("table", table, BUILDERS)
     protocols = [each for each in PROTOCOLS if protocol is None or each == protocol.lower()]
@@ -134,21 +175,39 @@ def compare(
     for remark in left_out:
         log.warning("%s", remark)
     everything = own if shipped is False else own + shipped_results()
-    entries = gather(shown := own if paths and not shipped else everything)
+    choice.check(everything)
+    offered = [each for each in everything if not paths or shipped or each in own or choice.asks_for(each)]
+    entries = gather(shown := list(filter(choice.keeps, offered)))
     controls = Controls(entries, spare=gather(everything))
+    if choice.baseline:
+        candidates = (each for each in everything if names_record(choice.baseline, each.record))
+        choice = replace(choice, baselines=gather(candidates))
 
-    named = NamedTables(entries, controls, protocols, shown)
-    tables = [built for key in ([name] if name else BUILDERS) for built in BUILDERS[key](named)]
+    named = NamedTables(entries, controls, protocols, shown, choice)
+    tables = (
+        _breakdown(named, by)
+        if by
+        else [each for key in ([name] if name else BUILDERS) for each in BUILDERS[key](named)]
+    )
     if paths and name is None:
-        tables = [each for each in tables if any(column.kind == "measured" for column in each.columns)]
+        tables = [each for each in tables if not all(row.is_published for row in each.rows)]
     if not tables:
         what = "No result" if name is None else f"No result for table {name}"
+        what += " with these rows, datasets and metrics" * bool(rows or datasets or metrics)
         command = "vadbench test --corrupt" if name == "robustness" else "vadbench run"
         raise UserError(f"{what} was found{f' under {protocol}' if protocol else ''}. Make one with `{command}`.")
-    if paths:
-        tables += paired_tables(gather(own), protocols)
+    if paths and not (choice.baseline or by):
+        tables += paired_tables(gather(filter(choice.keeps, own)), protocols)
     tables = [replace(each, remarks=[*each.remarks, *left_out]) for each in tables]
-    return Comparison(tables, entries, controls, protocols[0] if protocol else None)
+    return Comparison(tables, entries, controls, protocols[0] if protocol else None, name is not None, choice)
+
+
+def _breakdown(named: NamedTables, by: str) -> list[ResultTable]:
+    from vadbench.reports.tables.breakdown import breakdown_tables
+
+    if not (tables := breakdown_tables(named.with_controls(by, named.entries), by)):
+        raise UserError(f"No result knows the {by}s of its test set. Give labels.csv a column `{by}`, and run again.")
+    return tables
 
 
 def _unlike_repeats(results: Sequence[StoredResult]) -> Iterator[str]:

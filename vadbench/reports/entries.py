@@ -58,7 +58,11 @@ class Condition(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"{dataset_name(self.train, self.test)}{' (partial)' if self.partial else ''}, {self.profile}"
+        return (
+            f"{dataset_name(self.train, self.test)}{' (partial)' if self.partial else ''}, {self.profile}".removesuffix(
+                ", "
+            )
+        )
 
     @property
     def order(self) -> tuple[object, ...]:
@@ -191,5 +195,11 @@ class Controls:
             chosen += [entry for entry in alike if entry.condition == condition] or [min(alike, key=distance)]
         return [replace(entry, counted_for=condition) for entry in chosen]
 
-    def best(self, condition: Condition, protocol: Protocol) -> float | None:
-        return max((auc for entry in self.on(condition) if (auc := entry.auc(protocol)) is not None), default=None)
+    def are_unbeaten(self, entry: BenchmarkEntry, protocol: Protocol) -> bool:
+        """Whether one does as well as the entry. Where `native` would process the two unalike, `standard` decides."""
+        for control in self.on(entry.condition):
+            alike = protocol != "native" or control.record.native == entry.record.native
+            own, theirs = (each.auc(protocol if alike else "standard") for each in (entry, control))
+            if own is not None and theirs is not None and own <= theirs:
+                return True
+        return False

@@ -82,8 +82,10 @@ def _figures(entry: BenchmarkEntry, unread: list[str]) -> Iterator[ReportFigure]
     except UserError as error:
         unread.append(str(error))
         return
-    yield charts.roc_chart(where, "The legend gives the AUC (%).", [(each, scores, each) for each in entry.record.auc])
-    yield charts.score_chart(where, [(entry.caption, scores, entry.record.headline)], MAX_CLIPS)
+    yield charts.roc_chart(
+        where, "The legend gives the AUC (%).", [(each, [scores], each) for each in entry.record.auc]
+    )
+    yield charts.score_chart(where, [(entry.caption, [scores], entry.record.headline)], MAX_CLIPS)
     yield from galleries.stages(where, [entry], frames=galleries.MAX_FRAMES)
     yield from galleries.mistakes(where, [entry], each=galleries.MAX_FRAMES)
 

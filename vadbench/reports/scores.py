@@ -1,5 +1,8 @@
 """A result's scores under a protocol, with the labels and frame numbers that go with them."""
 
+from collections.abc import Sequence
+from functools import reduce
+
 import numpy as np
 
 from vadbench.benchmarks.evaluation.protocols import PerClip, apply_protocol
@@ -36,16 +39,20 @@ class StoredScores:
             raise UserError("The two runs differ in their labels or clips.")
         return twins
 
-    def paired(self, other: "StoredScores", protocol: Protocol) -> tuple[PerClip, PerClip, PerClip]:
-        """These scores, the other's and the labels, on the frames that both count."""
-        (scores, labels), frames = self.under(protocol), self.frames(protocol)
-        others, other_frames = other.under(protocol)[0], other.frames(protocol)
-        aligned = {}
-        for clip, twin in self.twins(other).items():
-            _, here, there = np.intersect1d(frames[clip], other_frames[twin], assume_unique=True, return_indices=True)
-            scores[clip], aligned[clip], labels[clip] = scores[clip][here], others[twin][there], labels[clip][here]
-        return scores, aligned, labels
-
     def _apply(self, protocol: Protocol, labels: PerClip) -> tuple[PerClip, PerClip]:
         record = self.record
         return apply_protocol(protocol, self.columns, labels, record.native, record.lookahead, record.adaptation_frames)
+
+
+def on_shared_frames(results: Sequence[StoredResult], protocol: Protocol) -> tuple[list[PerClip], PerClip]:
+    """Each result's scores, and the labels, on the frames that all count and under the first one's names of clips."""
+    stored = [StoredScores(result) for result in results]
+    sides = [(each.under(protocol)[0], each.frames(protocol), stored[0].twins(each)) for each in stored]
+    shared = {
+        clip: reduce(np.intersect1d, [frames[twins[clip]] for _, frames, twins in sides]) for clip in stored[0].labels
+    }
+    scores = [
+        {clip: values[twins[clip]][np.searchsorted(frames[twins[clip]], kept)] for clip, kept in shared.items()}
+        for values, frames, twins in sides
+    ]
+    return scores, {clip: stored[0].labels[clip][kept] for clip, kept in shared.items()}

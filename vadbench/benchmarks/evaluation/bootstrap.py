@@ -35,13 +35,6 @@ def auc_interval(auc: float, resampled: np.ndarray, clips: int) -> tuple[float, 
     return min(auc, *ends), max(auc, *ends)
 
 
-def difference_interval(difference: float, resampled: np.ndarray, clips: int) -> tuple[float, float]:
-    """The widened percentile interval, joined with a symmetric one."""
-    reach = _critical_value(clips) * float(resampled.std())
-    ends = [*_percentile_ends(resampled, clips), difference - reach, difference + reach]
-    return max(-1.0, min(ends)), min(1.0, max(ends))
-
-
 def _percentile_ends(resampled: np.ndarray, clips: int) -> list[float]:
     tail = math.erfc(_critical_value(clips) / math.sqrt(2)) / 2
     return np.quantile(resampled, [tail, 1 - tail]).tolist()

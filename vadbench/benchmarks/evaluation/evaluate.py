@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -147,7 +148,7 @@ def _match(external: ExternalScores, reader: DatasetReader, steps: Native) -> tu
             f"{external.where} has scores for {len(values)} clips, and {reader.name} has {len(labels.frames)} test "
             f"clips. Add scores for {', '.join(missing)}."
         )
-    return Labels({clip: labels.frames[clip] for clip in values}, labels.source), values
+    return replace(labels, frames={clip: labels.frames[clip] for clip in values}), values
 
 
 def _match_boxes(

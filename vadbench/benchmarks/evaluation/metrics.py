@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from vadbench.benchmarks.evaluation.bootstrap import auc_interval, difference_interval, resampled_aucs
+from vadbench.benchmarks.evaluation.bootstrap import auc_interval, resampled_aucs
 from vadbench.benchmarks.evaluation.evaluator import Evaluator, ScoredClip
 from vadbench.benchmarks.evaluation.protocols import PerClip
 from vadbench.benchmarks.evaluation.roc import Roc
@@ -54,16 +54,8 @@ def roc_curve(scores: PerClip, labels: PerClip) -> tuple[np.ndarray, np.ndarray]
     return _pooled(*_aligned(scores, labels)).rates
 
 
-def paired_difference(
-    scores_a: PerClip, scores_b: PerClip, labels: PerClip, draws: int = DRAWS
-) -> tuple[float, float, float]:
-    """The AUC of a minus that of b, and its 95% interval. A single clip rules nothing out: -1 to 1."""
-    (first, flags), (second, _) = _aligned(scores_a, labels), _aligned(scores_b, labels)
-    difference = _pooled(first, flags).auc - _pooled(second, flags).auc
-    resampled = resampled_aucs(first, flags, draws) - resampled_aucs(second, flags, draws)
-    if len(flags) < 2 or len(resampled) < 2:
-        return difference, -1.0, 1.0
-    return difference, *difference_interval(difference, resampled, len(flags))
+def pooled_auc(scores: PerClip, labels: PerClip) -> float:
+    return _pooled(*_aligned(scores, labels)).auc
 
 
 def _aligned(scores: PerClip, labels: PerClip) -> tuple[list[np.ndarray], list[np.ndarray]]:

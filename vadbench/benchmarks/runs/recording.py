@@ -13,8 +13,10 @@ from vadbench import __version__
 from vadbench.benchmarks.evaluation.evaluator import EvalContext
 from vadbench.benchmarks.evaluation.suite import EvaluatorSuite
 from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, REGIONS_FILE, SCORES_FILE, Record
+from vadbench.benchmarks.runs.cost import count_flops, measure_speed
 from vadbench.benchmarks.runs.object_pictures import save_object_pictures
 from vadbench.benchmarks.runs.objects import origin_of_objects
+from vadbench.benchmarks.runs.outlines import outlined
 from vadbench.benchmarks.runs.pictures import choose_frames, save_pictures
 from vadbench.benchmarks.runs.scoring import score_clips
 from vadbench.benchmarks.runs.testset import TestSet
@@ -58,6 +60,12 @@ def score_and_record(job: ScoringJob, test_set: TestSet, folder: ModelFolder, pl
     # From the file also when it was just trained: a resumed run and an unbroken one then score the same model.
     method = folder.load_method(job.device)
     adapter = Adapter(method, recipe, job.shots, info.seed, job.device) if job.shots else None
+    # The cost of adapting, or of finding objects, is not that of a window of frames.
+    costed = method.reads == "frames" and not (
+        adapter or test_set.corruption or origin_of_objects(method, dataset.test)
+    )
+    longest = max(shots, key=lambda shot: shot.length)
+    flops = count_flops(method, longest, job.device) if costed else None  # Before tuning changes the layers.
     if adapter:
         engine = Engine(method, recipe.scoring, job.device)
     else:
@@ -119,8 +127,10 @@ def score_and_record(job: ScoringJob, test_set: TestSet, folder: ModelFolder, pl
         regions_hash=file_hash(place / REGIONS_FILE),
         repaired_frames=info.repaired_frames + [frame for clip in dataset.test for frame in clip.repaired],
         retimed_clips=[shot.whole.name for shot in shots if shot.is_retimed],
-        pictures=pictures,
+        pictures=[outlined(picture, test_set) for picture in pictures],
         parameters=info.parameters,
+        flops=flops,
+        speed=measure_speed(engine, longest) if costed else None,
         parts={slot: part.type for slot, part in recipe.parts.items()},
         command=job.command,
         device=f"{describe(job.device)}; trained in {info.precision}, scored in {engine.precision}",

@@ -52,8 +52,8 @@ class TestSet:
             return False
         if (self.partial, self.dataset.kind == "own") != (record.partial, record.own_dataset):  # A reader was edited.
             return False
-        ours = self.pixels_hash, labels.labels_hash, labels.source, list(labels.frames)
-        return ours == (record.pixels_hash, record.labels_hash, record.label_source, [c.name for c in record.clips])
+        ours = self.pixels_hash, labels.labels_hash, labels.source, labels.ranges()
+        return ours == (record.pixels_hash, record.labels_hash, record.label_source, record.clips)
 
 
 def prepare_test_set(

@@ -37,6 +37,19 @@ def compare(
         bool | None,
         typer.Option(help="Add all shipped results, or none. Default with RUNS: only the shipped controls."),
     ] = None,
+    rows: Annotated[
+        list[str] | None,
+        typer.Option(help="Recipes or patterns, with commas; also RECIPE:SETTING=VALUE, published and controls."),
+    ] = None,
+    datasets: Annotated[list[str] | None, typer.Option(help="Such as ped2,avenue,ped2_to_ped1.")] = None,
+    metrics: Annotated[
+        list[str] | None,
+        typer.Option(help="Of auc, macro_auc, ap, eer, rbdc, tbdc, parameters, flops and fps. Default: auc."),
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(help="Give a verdict on each row's gain over this recipe, yours or a shipped one.")
+    ] = None,
+    by: Annotated[str | None, typer.Option(help="Break the AUC down by scene or type.")] = None,
     json: Json = False,
 ) -> None:
     """Tables and figures of measured results, beside the published ones."""
@@ -49,7 +62,17 @@ def compare(
     chosen = comparison.choose_format(format, out)
     for folder in filter(None, [out and out.parent, figures]):
         require_writable(folder)
-    compared = comparison.compare(runs or (), table=table, protocol=protocol, shipped=shipped)
+    compared = comparison.compare(
+        runs or (),
+        table=table,
+        protocol=protocol,
+        shipped=shipped,
+        rows=rows,
+        datasets=datasets,
+        metrics=metrics,
+        baseline=baseline,
+        by=by,
+    )
     if figures:
         log.info("Wrote %d files to %s", len(compared.save_figures(figures)), figures)
     if out:

@@ -1,12 +1,13 @@
 """Opening a dataset: its clips, and labels that are checked against them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
 
 import numpy as np
 
+from vadbench.data.datasets.label_table import LabelTable
 from vadbench.data.datasets.layout import Split
 from vadbench.data.datasets.locate import DatasetMissing, best_copy, locate, locate_labels
 from vadbench.data.datasets.reader import Category, Content, DatasetReader
@@ -91,9 +92,9 @@ def labelled_tracks(reader: DatasetReader) -> tuple[list[Clip], Labels]:
         ends |= {clip.name: clip.length for clip in clips_from_tracks(reader, "testing")}
         labels = read_labels(reader, [], {name: end + MOST_FRAMES_AFTER_TRACKS for name, end in ends.items()})
         ends = {name: max(ends[name], len(np.trim_zeros(flags, "b"))) for name, flags in labels.frames.items()}
-        labels = Labels({name: labels.frames[name][:end] for name, end in ends.items()}, labels.source)
+        labels = replace(labels, frames={name: labels.frames[name][:end] for name, end in ends.items()})
     clips = clips_from_tracks(reader, "testing", {name: len(flags) for name, flags in labels.frames.items()})
-    labels = Labels({clip.name: labels.frames[clip.name] for clip in clips}, labels.source)
+    labels = replace(labels, frames={clip.name: labels.frames[clip.name] for clip in clips})
     labels.require_both_classes()
     return clips, labels
 
@@ -106,7 +107,7 @@ def read_all_labels(reader: DatasetReader) -> Labels | None:
     if not labelled:
         raise UserError(f"{path} holds no labels. Copy them again.")
     frames = each_of({n: n for n in labelled}, lambda name: as_flags(labelled[name], f"{path}: clip '{name}'"))
-    return Labels(frames, path.name)
+    return Labels(frames, path.name, {name: reader.scene(name) for name in frames})
 
 
 def read_labels(reader: DatasetReader, clips: Sequence[Clip], absent: Mapping[str, int | None] | None = None) -> Labels:
@@ -138,7 +139,9 @@ def read_labels(reader: DatasetReader, clips: Sequence[Clip], absent: Mapping[st
     if problems and (spare := [name for name in labelled if name not in taken]):
         problems.append(f"The labels of {', '.join(spare)} in {path} fit no test clip.")
     refuse(problems)
-    return Labels(frames, path.name)
+    table = labelled if isinstance(labelled, LabelTable) else LabelTable({})
+    scenes = {name: reader.scene(name) or " + ".join(sorted(table.scenes.get(name, ()))) for name in frames}
+    return Labels(frames, path.name, scenes, table.types)
 
 
 def _label_path(reader: DatasetReader) -> Path:

@@ -46,7 +46,16 @@ class _Bound:
 _Range = tuple[_Bound, _Bound]
 
 
-def read_labels_csv(path: Path, clips: Sequence[Clip]) -> dict[str, np.ndarray]:
+class LabelTable(dict[str, np.ndarray]):
+    """A bool for each frame by clip, and what the file says of each clip's scene and types of anomaly."""
+
+    def __init__(self, flags: dict[str, np.ndarray]) -> None:
+        super().__init__(flags)
+        self.scenes: dict[str, set[str]] = {}
+        self.types: dict[str, dict[str, list[tuple[int, int]]]] = {}
+
+
+def read_labels_csv(path: Path, clips: Sequence[Clip]) -> LabelTable:
     """A clip with no range is normal. The ranges of one without frames, which could not be read, are left out."""
     by_name = {clip.name: clip for clip in clips}
     table, names = read_table(path, HEADINGS), ClipNames(by_name)
@@ -56,7 +65,9 @@ def read_labels_csv(path: Path, clips: Sequence[Clip]) -> dict[str, np.ndarray]:
         for column in table.others(columns.CLASS_HEADING)
     }
     units = {pair: _units(table, *pair) for pair in ranges}
-    flags = {clip.name: np.zeros(clip.length, bool) for clip in clips}
+    flags = LabelTable({clip.name: np.zeros(clip.length, bool) for clip in clips})
+    scene_column = next(iter([*table.others("scene( id| name)?"), *table.others("cam(era)?( id| name)?")]), None)
+    type_column = next(iter([*table.others("(.* )?types?"), *(c for c in has_flags if not has_flags[c])]), None)
     problems: list[str] = []
     abnormal = []
     for row in range(len(table.lines)):
@@ -67,11 +78,16 @@ def read_labels_csv(path: Path, clips: Sequence[Clip]) -> dict[str, np.ndarray]:
                     raise UserError(f"{table.where(row)}: an abnormal range outside the test split. Remove the row.")
                 continue
             clip = by_name[names.match(typed, table.where(row))]
+            if scene_column and (scene := table.columns[scene_column][row].strip()):
+                flags.scenes.setdefault(clip.name, set()).add(scene)
             for start, end in filled if clip.length else ():
                 abnormal.append(row)
                 first, last = _frames(table, row, start, end, units[start, end], clip)
                 check_range(clip.name, clip.length, first, last, table.where(row))
                 flags[clip.name][first : last + 1] = True
+                if type_column:
+                    kind = " ".join(table.columns[type_column][row].casefold().split()).strip("-") or "unnamed"
+                    flags.types.setdefault(clip.name, {}).setdefault(kind, []).append((first, last))
     for column in table.others():
         if not (_bound(column) or re.fullmatch(columns.CLASS_HEADING, column)):
             with noting(problems):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 
 import numpy as np
 
@@ -14,35 +15,45 @@ from vadbench.reports.tables.table import BELOW_CONTROLS, ResultTable
 MAX_POINTS = 240
 POINTS_PER_SWEEP_PLOT = 7
 
-# What the legend calls it, its scores, and the protocol to show them under.
-Trace = tuple[str, StoredScores, Protocol]
+# What the legend calls it, the scores of each seed, and the protocol to show them under.
+Trace = tuple[str, Sequence[StoredScores], Protocol]
 
 
 def roc_chart(where: str, caption: str, traces: Sequence[Trace]) -> Chart:
     curves, legend = [], []
-    for label, scores, protocol in traces:
-        false_positives, true_positives = roc_curve(*scores.under(protocol))
-        # Evenly along the curve, which keeps its corners.
-        along = false_positives + true_positives
-        kept = np.unique(np.searchsorted(along, np.linspace(0, 2, 2 * MAX_POINTS)).clip(max=len(along) - 1))
-        curves.append(Curve(false_positives[kept].tolist(), true_positives[kept].tolist()))
-        legend.append(f"{label}: {100 * scores.record.auc[protocol]:.1f}")
+    for label, seeds, protocol in traces:
+        curves.append(_mean_roc([roc_curve(*scores.under(protocol)) for scores in seeds]))
+        legend.append(f"{label}: {100 * fmean(scores.record.auc[protocol] for scores in seeds):.1f}")
     plots = [Plot("", curves)]
     return Chart(f"roc {where}", f"ROC: {where}", caption, "False positive rate", "True positive rate", legend, plots)
 
 
+def _mean_roc(seeds: Sequence[tuple[np.ndarray, np.ndarray]]) -> Curve:
+    """Averaged along the diagonals on which both rates add up alike, which keeps corners and the mean area."""
+    along = np.linspace(0, 2, 2 * MAX_POINTS)
+    false_rate = np.mean([np.interp(along, false + true, false) for false, true in seeds], axis=0)
+    return Curve(false_rate.tolist(), (along - false_rate).tolist())
+
+
+def _scaled(scores: StoredScores, first: StoredScores, protocol: Protocol) -> dict[str, np.ndarray]:
+    """To 0-1 over the test set, under the first one's names of clips."""
+    values = scores.under(protocol)[0]
+    everything = np.concatenate(list(values.values()))
+    low, span = everything.min(), np.ptp(everything) or 1
+    return {name: (values[twin] - low) / span for name, twin in first.twins(scores).items()}
+
+
 def score_chart(where: str, traces: Sequence[Trace], max_clips: int) -> Chart:
     """A plot for each clip. The traces share their clips and protocol."""
-    clips = traces[0][1].record.clips
+    first = traces[0][1][0]
+    clips = first.record.clips
     shown = [clips[index] for index in np.unique(np.linspace(0, len(clips) - 1, max_clips).round().astype(int))]
     curves: dict[str, list[Curve]] = {clip.name: [] for clip in shown}
-    for _, scores, protocol in traces:
-        values, frames = scores.under(protocol)[0], scores.frames(protocol)
-        twins = traces[0][1].twins(scores)
-        everything = np.concatenate(list(values.values()))
-        low, span = everything.min(), np.ptp(everything) or 1
+    for _, seeds, protocol in traces:
+        scaled = [_scaled(scores, first, protocol) for scores in seeds]
+        frames, twins = seeds[0].frames(protocol), first.twins(seeds[0])
         for name, drawn in curves.items():
-            drawn.append(thinned(frames[twins[name]], (values[twins[name]] - low) / span))
+            drawn.append(thinned(frames[twins[name]], np.mean([values[name] for values in scaled], axis=0)))
     plots = [
         Plot(clip.name, curves[clip.name], (0, clip.frames), shaded=[(start, end + 1) for start, end in clip.abnormal])
         for clip in shown

@@ -10,6 +10,10 @@ Range = tuple[float, float]
 # Okabe and Ito's colours, which readers with colour blindness can tell apart, and two greys for the controls.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#222222", "#888888")
 SHADE = "#f9d9d6"
+# Runs colour the square root of an error with the map "inferno". These lie evenly along it, and so do the ticks.
+HEAT = ("#000004", "#210c4a", "#57106e", "#8a226a", "#bc3754", "#e45a31", "#f98e09", "#f9cb35", "#fcffa4")
+HEAT_TICKS = ("0", "0.25", "1")
+HEAT_LABEL = "Error, as a share of the method's largest"
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Gallery:
     title: str
     caption: str
     strips: Sequence[Strip]
+    shows_errors: bool = False  # It then needs a colour bar.
 
 
 ReportFigure = Chart | Gallery

@@ -16,6 +16,8 @@ THUMBNAIL = 240
 MAX_PIXELS = 4096 * 4096
 CROP_SHARE = 1 / 3
 MAX_FRAMES = 3
+OUTLINE = "#00ff66"
+OUTLINED_PANELS = ("frame", "objects", "error")
 CAPTIONS = {
     "frame": "frame",
     "objects": "flagged object and its track",
@@ -44,8 +46,19 @@ def read_panel(entry: BenchmarkEntry, picture: Picture, panel: str) -> Image.Ima
         return None
 
 
+def _outlined(image: Image.Image, picture: Picture) -> Image.Image:
+    for polygon in filter(None, picture.outlines):
+        points = [(x * image.width, y * image.height) for x, y in [*polygon, polygon[0]]]
+        ImageDraw.Draw(image).line(points, OUTLINE)
+    return image
+
+
 def _panels(entry: BenchmarkEntry, picture: Picture, names: Iterable[str]) -> list[tuple[str, Image.Image]]:
-    return [(CAPTIONS[name], image) for name in names if (image := read_panel(entry, picture, name))]
+    return [
+        (CAPTIONS[name], _outlined(image, picture) if name in OUTLINED_PANELS else image)
+        for name in names
+        if (image := read_panel(entry, picture, name))
+    ]
 
 
 def _at(picture: Picture) -> str:
@@ -64,9 +77,13 @@ def _same_frame(entry: BenchmarkEntry, picture: Picture, panel: str) -> Image.Im
     return read_panel(entry, same, panel) if same else None
 
 
-def _gallery(name: str, title: str, where: str, caption: str, strips: Iterable[Strip]) -> Iterator[Gallery]:
+def _gallery(
+    name: str, title: str, where: str, caption: str, strips: Iterable[Strip], *, all_errors: bool = False
+) -> Iterator[Gallery]:
     if filled := [strip for strip in strips if strip.panels]:
-        yield Gallery(f"{name} {where}", f"{title}: {where}", caption, filled)
+        errors = all_errors or any(label == CAPTIONS["error"] for strip in filled for label, _ in strip.panels)
+        caption += " True regions, where known, are outlined in green."
+        yield Gallery(f"{name} {where}", f"{title}: {where}", caption, filled, errors)
 
 
 def stages(where: str, entries: Sequence[BenchmarkEntry], frames: int) -> Iterator[Gallery]:
@@ -106,11 +123,14 @@ def error_crops(where: str, entries: Sequence[BenchmarkEntry]) -> Iterator[Galle
             continue
         maps = [(label, image.resize(frame.size)) for label, image in maps]
         box = _busiest_box([image for _, image in maps])
-        crops = [(label, image.resize(frame.size, box=box)) for label, image in [("region", frame), *maps]]
+        crops = [
+            (label, _outlined(image, picture).resize(frame.size, box=box))
+            for label, image in [("region", frame), *maps]
+        ]
         ImageDraw.Draw(frame).rectangle(box, outline="yellow", width=2)
         strips.append(Strip(_at(picture), [("frame", frame), *crops]))
     caption = "The region where the methods agree on the largest error. Each map has its own colour scale."
-    return _gallery("error crops", "The same error crop across methods", where, caption, strips)
+    return _gallery("error crops", "The same error crop across methods", where, caption, strips, all_errors=True)
 
 
 def _busiest_box(maps: Sequence[Image.Image]) -> tuple[int, int, int, int]:

@@ -48,10 +48,10 @@ def comparison_figures(
 def _traces(entries: Sequence[BenchmarkEntry], protocol: Protocol) -> list[charts.Trace]:
     traces = []
     for entry in entries:
-        seed = f", seed {entry.record.seed}" if len(entry.results) > 1 else ""
+        seed = f", mean of {len(entry.results)} seeds" if len(entry.results) > 1 else ""
         try:
             if protocol in entry.record.metrics:
-                traces.append((entry.caption + seed, StoredScores(entry.results[0]), protocol))
+                traces.append((entry.caption + seed, list(map(StoredScores, entry.results)), protocol))
         except UserError as error:
             log.warning("A result is left out of the curves. %s", error)
     return traces

@@ -1,4 +1,4 @@
-"""Saves figures as PDF and PNG, for a paper."""
+"""Saves figures as PDF and PNG, for a paper. They have no title, since the paper gives them a caption."""
 
 import math
 import textwrap
@@ -9,10 +9,21 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure as Canvas
 
 from vadbench.files import atomic, digest, slug
-from vadbench.reports.figures.figure import COLOURS, SHADE, Chart, Gallery, Plot, ReportFigure
+from vadbench.reports.figures.figure import (
+    COLOURS,
+    HEAT,
+    HEAT_LABEL,
+    HEAT_TICKS,
+    SHADE,
+    Chart,
+    Gallery,
+    Plot,
+    ReportFigure,
+)
 from vadbench.reports.formats.style import printable
 
 PLOTS_ACROSS = 3
@@ -54,9 +65,8 @@ def _draw_chart(chart: Chart) -> Canvas:
     across = min(PLOTS_ACROSS, len(chart.plots))
     down = math.ceil(len(chart.plots) / across)
     width = 4.2 if across == 1 else 2.8
-    size = width * across, (width * chart.height + 0.2) * down + 0.17 * len(chart.legend) + 0.5
+    size = width * across, (width * chart.height + 0.2) * down + 0.17 * len(chart.legend) + 0.3
     canvas = Canvas(size, layout="constrained")
-    canvas.suptitle(_wrapped(chart.title, int(15 * size[0])), fontsize=9)
     for index, plot in enumerate(chart.plots):
         axes = canvas.add_subplot(down, across, index + 1)
         _draw_plot(axes, plot)
@@ -72,7 +82,10 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
     for start, end in plot.shaded:
         axes.axvspan(start, end, color=SHADE, linewidth=0)
     for curve, colour in zip(plot.curves, COLOURS, strict=False):
-        axes.plot(curve.x, curve.y, color=colour, linewidth=1, marker="o" if curve.bars else "", clip_on=False)
+        line = "none" if plot.categories else "solid"
+        axes.plot(
+            curve.x, curve.y, color=colour, linestyle=line, linewidth=1, marker="o" if curve.bars else "", clip_on=False
+        )
         if curve.bars:
             axes.vlines(curve.x, [low for low, _ in curve.bars], [high for _, high in curve.bars], color=colour)
     if plot.categories:
@@ -80,6 +93,12 @@ def _draw_plot(axes: Axes, plot: Plot) -> None:
         axes.set_xticks(range(len(names)), names, fontsize=7)
     axes.set(title=_wrapped(plot.title, 40), xlim=plot.x_range, ylim=plot.y_range)
     axes.spines[["top", "right"]].set_visible(False)
+
+
+def _draw_colour_bar(axes: Axes) -> None:
+    axes.imshow([range(256)], cmap=LinearSegmentedColormap.from_list("heat", HEAT), aspect="auto", extent=(0, 1, 0, 1))
+    axes.set_xticks([0, 0.5, 1], HEAT_TICKS)
+    axes.set(yticks=[], xlabel=HEAT_LABEL)
 
 
 def _draw_gallery(gallery: Gallery) -> list[Canvas]:
@@ -91,11 +110,12 @@ def _draw_gallery(gallery: Gallery) -> list[Canvas]:
         side = 1.6
         tallest = side * min(1.5, max(image.height / image.width for strip in strips for _, image in strip.panels))
         pitch = tallest + 0.62
-        width, height = max(3, across) * (side + 0.06) + 0.06, len(strips) * pitch + 0.3
+        width, height = max(3, across) * (side + 0.06) + 0.06, len(strips) * pitch + 0.5 * gallery.shows_errors
         canvas = Canvas((width, height))
-        canvas.suptitle(printable(gallery.title), y=1 - 0.06 / height, fontsize=9)
+        if gallery.shows_errors:
+            _draw_colour_bar(canvas.add_axes((0.15 / width, 0.4 / height, 2.4 / width, 0.1 / height)))
         for row, strip in enumerate(strips):
-            top = height - 0.3 - row * pitch
+            top = height - row * pitch
             canvas.text(0.06 / width, (top - 0.14) / height, printable(strip.label), weight="bold")
             for column, (caption, image) in enumerate(strip.panels):
                 left, bottom = 0.06 + column * (side + 0.06), top - 0.2 - tallest

@@ -11,12 +11,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup, escape
 from PIL.Image import Image
 
-from vadbench.reports.figures.figure import COLOURS, SHADE, Curve, Plot, ReportFigure
-from vadbench.reports.formats.style import CellStyle, printable
+from vadbench.reports.figures.figure import COLOURS, HEAT, HEAT_LABEL, HEAT_TICKS, SHADE, Curve, Plot, ReportFigure
+from vadbench.reports.formats.style import PLAIN, CellStyle, printable
 from vadbench.reports.tables.table import ResultTable
 
 STYLE = CellStyle(lambda text: str(escape(text)), "<b>%s</b>", "<u>%s</u>", "<small>%s</small>", " <sup>%s</sup>")
 PLOT_WIDTH = 360
+# In characters: what a window of 1280 pixels holds in a wide font, and the most that a row's label takes.
+PAGE_WIDTH, LABEL_WIDTH, PADDING = 150, 40, 3
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,15 @@ def _data_uri(image: Image) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(encoded.getvalue()).decode()
 
 
+def _parts(table: ResultTable) -> list[ResultTable]:
+    def width(part: ResultTable, index: int) -> int:
+        return PADDING + max(len(part.columns[index].name), *(len(PLAIN.cell(row.cells[index])) for row in part.rows))
+
+    label = min(LABEL_WIDTH, max((len(row.label) for row in table.rows), default=0))
+    recipe = min(LABEL_WIDTH, max((len(row.recipe) for row in table.rows), default=0))
+    return table.split(PAGE_WIDTH - label - recipe, width) if table.rows else [table]
+
+
 @cache
 def _template() -> Template:
     environment = Environment(
@@ -59,8 +70,16 @@ def _template() -> Template:
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )
-    environment.filters.update(cell=lambda cell: Markup(STYLE.cell(cell)), data_uri=_data_uri)
-    environment.globals.update(PlotArea=PlotArea, COLOURS=COLOURS, SHADE=SHADE, PLOT_WIDTH=PLOT_WIDTH)
+    environment.filters.update(cell=lambda cell: Markup(STYLE.cell(cell)), data_uri=_data_uri, parts=_parts)
+    environment.globals.update(
+        PlotArea=PlotArea,
+        COLOURS=COLOURS,
+        SHADE=SHADE,
+        HEAT=HEAT,
+        HEAT_LABEL=HEAT_LABEL,
+        HEAT_TICKS=HEAT_TICKS,
+        PLOT_WIDTH=PLOT_WIDTH,
+    )
     return environment.get_template("page.html")
 
 

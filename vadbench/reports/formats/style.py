@@ -23,6 +23,7 @@ class CellStyle:
     plus_minus: str = "±"
     minus: str = "-"
     missing: str = "-"
+    before_aside: str = " "
 
     def cell(self, cell: Cell | None) -> str:
         if cell is None:
@@ -36,11 +37,11 @@ class CellStyle:
         if cell.change is not None:
             asides.append(f"({cell.percent(cell.change, signed=True)})")
         if asides:
-            text += " " + self.aside % " ".join(asides).replace("-", self.minus)
+            text += self.before_aside + self.aside % " ".join(asides).replace("-", self.minus)
         if cell.marks:
             text += self.marks % cell.marks
         if cell.remark and not cell.source:
-            text += " " + self.escape(cell.remark)
+            text += self.before_aside + self.escape(cell.remark)
         return text
 
 

@@ -2,6 +2,8 @@
 
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
 from rich.box import Box
 from rich.cells import cell_len
@@ -14,6 +16,7 @@ from vadbench.reports.tables.table import ResultTable
 
 GAP = 2  # One blank of padding, and one of the box.
 LABEL_WIDTH = 36
+LEAST_LABEL_WIDTH = 28
 RULE_BELOW_HEADER = Box("    \n" * 2 + "----\n" + "    \n" * 5, ascii=True)
 # Rich reads a string as markup, so users' text goes in as `Text`.
 MARKUP = CellStyle(best="[bold]%s[/]", second="[underline]%s[/]", aside="[dim]%s[/]", marks=" [yellow]%s[/]")
@@ -25,8 +28,11 @@ def render(tables: Sequence[ResultTable], width: int = 120, colour: bool = False
     with console.capture() as captured:
         for table in tables:
             console.print(Text(printable(table.title)), style="bold", end="\n\n")
-            for part in table.split(width - _label_width(table), _column_width):
-                console.print(_lay_out(part, width), "", emoji=False, highlight=False)
+            room = width - min(_label_width(table), LEAST_LABEL_WIDTH)
+            # A table stays whole if it can, with each interval below its number.
+            gap = "\n" if table.whole and len(table.split(room, _column_width)) > 1 else " "
+            for part in table.split(room, partial(_column_width, gap=gap)):
+                console.print(_lay_out(part, width, gap), "", emoji=False, highlight=False)
             notes = [note for note in table.notes if note not in explained and (colour or not note.startswith("Bold"))]
             explained.update(notes)
             if notes:
@@ -39,12 +45,14 @@ def _wrapped(text: str, width: int, indent: str = "") -> Text:
 
 
 def _label_width(table: ResultTable) -> int:
-    texts = [table.corner, *(text for row in table.rows for text in (row.group, f"  {row.label}"))]
+    texts = [table.corner, *(text for row in table.rows for text in (row.heading or row.group, f"  {row.label}"))]
     return min(LABEL_WIDTH, max(map(cell_len, texts)))
 
 
-def _column_width(table: ResultTable, index: int) -> int:
-    return GAP + max(map(cell_len, [*_header(table, index), *(PLAIN.cell(row.cells[index]) for row in table.rows)]))
+def _column_width(table: ResultTable, index: int, gap: str = " ") -> int:
+    style = replace(PLAIN, before_aside=gap)
+    lines = [line for row in table.rows for line in style.cell(row.cells[index]).splitlines()]
+    return GAP + max(map(cell_len, [*_header(table, index), *lines]))
 
 
 def _header(table: ResultTable, index: int) -> list[str]:
@@ -54,8 +62,9 @@ def _header(table: ResultTable, index: int) -> list[str]:
     return [printable(text) for text in (None if shared else column.group, column.name) if text]
 
 
-def _lay_out(table: ResultTable, room: int) -> Table:
-    widths = [_column_width(table, index) for index in range(len(table.columns))]
+def _lay_out(table: ResultTable, room: int, gap: str) -> Table:
+    style = replace(MARKUP, before_aside=gap)
+    widths = [_column_width(table, index, gap) for index in range(len(table.columns))]
     label_width = min(_label_width(table), max(room - sum(widths), room // 3))
     laid_out = Table(box=RULE_BELOW_HEADER, show_edge=False, padding=(0, 0, 0, 1), pad_edge=False, header_style="")
     laid_out.add_column(table.corner, width=label_width, overflow="fold")
@@ -70,5 +79,5 @@ def _lay_out(table: ResultTable, room: int) -> Table:
             laid_out.add_row(_wrapped(group, label_width))
         for row in rows:
             recipe = [Text(printable(row.recipe))] * recipes
-            laid_out.add_row(_wrapped(row.label, label_width, "  "), *recipe, *map(MARKUP.cell, row.cells))
+            laid_out.add_row(_wrapped(row.label, label_width, "  "), *recipe, *map(style.cell, row.cells))
     return laid_out

@@ -4,13 +4,29 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean, stdev
+from functools import cached_property
+from itertools import chain
 
 from vadbench.registry.schema import Protocol
-from vadbench.reports.entries import BenchmarkEntry, Condition, Controls, condition_names, dataset_name, grouped
+from vadbench.reports.choice import COSTS, METRICS, REGION_METRICS, Choice, dataset_key
+from vadbench.reports.citations import KEYS
+from vadbench.reports.entries import (
+    BenchmarkEntry,
+    Condition,
+    Controls,
+    condition_names,
+    dataset_name,
+    grouped,
+    position,
+)
 from vadbench.reports.published import Quote
 from vadbench.reports.sources import EXTERNAL
+from vadbench.reports.tables.cells import COST_REMARKS, cost_cells, measured_column, metric_cell
+from vadbench.reports.tables.stacked import stacked
 from vadbench.reports.tables.table import BELOW_CONTROLS, Cell, Column, ResultTable, Row, ranked
+from vadbench.reports.tables.verdict import baseline_for, verdict_cell, verdict_remarks
+
+DIFFERENCE = "auc_difference"
 
 
 @dataclass(eq=False)
@@ -28,6 +44,10 @@ class MethodRow:
     entries: dict[Condition, BenchmarkEntry] = field(default_factory=dict)
     group: str = ""
     base: "MethodRow | None" = None  # Cells show their change from this row.
+
+    @property
+    def citation(self) -> str:
+        return "" if self.external or self.settings else KEYS.get(self.method, "")
 
 
 Cells = dict[MethodRow, Cell]  # The filled cells of one column.
@@ -72,26 +92,6 @@ def make_rows(entries: Iterable[BenchmarkEntry], quotes: Iterable[Quote] = ()) -
     return list(rows.values())
 
 
-def seed_cell(values: Sequence[float]) -> Cell:
-    return Cell(fmean(values), spread=stdev(values) if len(values) > 1 else None, seeds=len(values))
-
-
-def auc_cell(entry: BenchmarkEntry, protocol: Protocol, best_control: float | None) -> Cell | None:
-    if not (metrics := entry.metrics(protocol)):
-        return None
-    cell = seed_cell([each.auc for each in metrics])
-    intervals = [each.ci95 for each in metrics if each.ci95]
-    interval = (fmean(low for low, _ in intervals), fmean(high for _, high in intervals)) if intervals else None
-    beaten = best_control is not None and not entry.is_control and cell.value <= best_control
-    return replace(cell, interval=interval, caveats=(*entry.caveats, *[BELOW_CONTROLS] * beaten))
-
-
-def measured_column(condition: Condition, group: str, name: str, protocol: str, metric: str = "auc") -> Column:
-    return Column(
-        group, name, "measured", condition.train, condition.test, condition.profile, condition.partial, protocol, metric
-    )
-
-
 @dataclass
 class TableBuilder:
     """Rows, from which tables with different columns are made."""
@@ -102,47 +102,162 @@ class TableBuilder:
     protocols: Sequence[Protocol]
     remarks: Sequence[str] = ()
     rank_within_groups: bool = False
+    choice: Choice = field(default_factory=Choice)
 
     @property
     def conditions(self) -> dict[Condition, str]:
         return condition_names(condition for row in self.rows for condition in row.entries)
 
     def tables(self, title: str) -> list[ResultTable]:
-        """Only `native` stands beside published figures; the other protocols get a table of their own."""
+        """Only `native` stands with published figures; the other protocols get a table of their own."""
         if "native" not in self.protocols or not any(row.quotes for row in self.rows):
             return self._by_protocol(title, self.protocols)
         others: list[Protocol] = [protocol for protocol in self.protocols if protocol != "native"]
-        return [*self._beside_published(title), *self._by_protocol(f"{title}, other protocols", others)]
+        supplements = [
+            replace(each, supplement=True) for each in self._by_protocol(f"{title}, other protocols", others)
+        ]
+        return [*self._below_published(title), *supplements]
+
+    @property
+    def _subject(self) -> str:
+        names = [METRICS[each] for each in self.choice.metrics if each not in COSTS]
+        subject = f"{', '.join(names)} (%)".replace("AUC", "frame-level AUC", names[:1] == ["AUC"])
+        return " and ".join([subject] * bool(names) + ["cost"] * (len(names) < len(self.choice.metrics)))
 
     def _by_protocol(self, title: str, protocols: Sequence[Protocol]) -> list[ResultTable]:
-        columns = {
-            measured_column(condition, name, protocol, protocol): self._measured(condition, protocol)
-            for condition, name in self.conditions.items()
-            # On a user's own footage, what works on a live camera comes first.
-            for protocol in (protocols[::-1] if condition.own_dataset else protocols)
-        }
-        return self.assemble(f"{title}: measured frame-level AUC (%)", columns, self._control_remarks())
-
-    def _beside_published(self, title: str) -> list[ResultTable]:
         columns: dict[Column, Cells] = {}
+        for condition, name in self.conditions.items():
+            # On a user's own footage, what works on a live camera comes first.
+            for protocol in protocols[::-1] if condition.own_dataset else protocols:
+                for metric, cells in self._measured(condition, protocol).items():
+                    heading = protocol if metric == "auc" else f"{protocol} {self._heading(metric)}"
+                    if metric in REGION_METRICS:  # No protocol bears on them.
+                        columns[measured_column(condition, name, METRICS[metric], "", metric)] = cells
+                    else:
+                        columns[measured_column(condition, name, heading, protocol, metric)] = cells
+        costs, remarks = self._costs() if protocols == self.protocols else ({}, [])
+        remarks += self._remarks(protocols, columns | costs)
+        return self.assemble(f"{title}: measured {self._subject}", columns | costs, remarks)
+
+    def _below_published(self, title: str) -> list[ResultTable]:
+        columns: dict[Column, Cells] = {}
+        places: dict[Column, tuple[str, str]] = {}  # The dataset and metric that each is shown under.
         for train, test in dict.fromkeys((quote.train, quote.test) for row in self.rows for quote in row.quotes):
             column = Column("Published", dataset_name(train, test), "published", train, test, protocol="native")
-            columns[column] = {row: _quoted_cell(each) for row in self.rows for each in row.quotes if each.test == test}
+            if "auc" in self.choice.metrics:
+                columns[column] = {row: _quoted_cell(q) for row in self.rows for q in row.quotes if q.test == test}
+                places[column] = column.name, "auc"
+        datasets = condition_names(each._replace(profile="") for each in self.conditions)
         for condition, name in self.conditions.items():
-            column = measured_column(condition, "Measured, native", name, "native")
-            columns[column] = self._measured(condition, "native")
-        missing = [] if self.conditions else ["None of these rows has been measured."]
-        return self.assemble(f"{title}: frame-level AUC (%)", columns, [*missing, *self._control_remarks()])
+            for metric, cells in self._measured(condition, "native").items():
+                column = measured_column(condition, "Measured, native", name, "native", metric)
+                columns[column], places[column] = cells, (datasets[condition._replace(profile="")], metric)
+        costs, remarks = self._costs()
+        remarks += self._remarks(["native"], columns | costs)
+        if any(each.kind == "measured" for each in columns):
+            remarks.insert(0, "Measured rows have their own paper's post-processing (native).")
+        elif not costs:
+            remarks.insert(0, "None of these rows has been measured.")
+        shared, several = {}, any(metric != "auc" for _, metric in places.values())
+        for column in self._by_dataset(places):
+            dataset, metric = places[column]
+            group, name = (dataset, self._heading(metric)) if several else ("", dataset)
+            shared[column] = replace(column, group=group, name=name, kind="measured", profile="", metric=metric)
+        shared |= {column: replace(column, group="Cost" * several, profile="") for column in costs}
+        tables = self.assemble(f"{title}: {self._subject}", columns | costs, remarks)
+        shown = [row for row in self._grouped_rows if any(row in cells for cells in (columns | costs).values())]
+        order = [self._place(row) if self.name == "2" else 0 for row in shown]
+        return [stacked(table, shared, order, families=self.name != "2") for table in tables]
 
-    def _measured(self, condition: Condition, protocol: Protocol) -> Cells:
-        best_control = self.controls.best(condition, protocol)
-        cells = {}
-        for row in self.rows:
-            if (entry := row.entries.get(condition)) and (cell := auc_cell(entry, protocol, best_control)):
-                # Adaptation frames are not scored, so few-shot rows count other frames than the rest.
-                group = row.group if self.rank_within_groups else ""
-                cells[row] = replace(cell, pool=f"{group} {row.shots} {entry.record.adaptation_frames}")
-        return cells
+    @property
+    def _grouped_rows(self) -> list[MethodRow]:
+        return list(chain(*grouped(self.rows, lambda row: row.group).values()))
+
+    def _place(self, row: MethodRow) -> int:
+        """Shipped methods, then the user's, or else the order that was chosen; controls last."""
+        entries = row.entries.values()
+        if row.group == "Controls":
+            return len(self.choice.rows) + 2
+        if self.choice.rows:
+            return min(map(self.choice.place, entries), default=0)
+        return int(not all(entry.shipped for entry in entries))
+
+    def _by_dataset(self, places: dict[Column, tuple[str, str]]) -> list[Column]:
+        """Columns of one dataset together, and the datasets in the chosen order."""
+        together = chain(*grouped(places, lambda column: places[column][0]).values())
+        return sorted(together, key=lambda each: position(dataset_key(each.train, each.test), self.choice.datasets))
+
+    def _heading(self, metric: str) -> str:
+        return f"AUC minus {self.choice.baseline}" if metric == DIFFERENCE else METRICS[metric]
+
+    def _standing(self, condition: Condition) -> dict[MethodRow, BenchmarkEntry]:
+        return {row: row.entries[condition] for row in self.rows if condition in row.entries}
+
+    def _measured(self, condition: Condition, protocol: Protocol) -> dict[str, Cells]:
+        """The cells of each chosen metric, and the verdicts."""
+        columns: dict[str, Cells] = {metric: {} for metric in self.choice.metrics if metric not in COSTS}
+        for row, entry in self._standing(condition).items():
+            for metric, cells in columns.items():
+                if cell := metric_cell(entry, protocol, metric):
+                    beaten = metric == "auc" and not entry.is_control and self.controls.are_unbeaten(entry, protocol)
+                    # The first column carries the caveats of its row.
+                    caveats = [*entry.caveats * (metric == next(iter(columns))), *cell.caveats]
+                    # Adaptation frames are not scored, so few-shot rows count other frames than the rest.
+                    group = row.group if self.rank_within_groups else ""
+                    pool = f"{group} {row.shots} {entry.record.adaptation_frames} {cell.pool}"
+                    cells[row] = replace(cell, pool=pool, caveats=(*dict.fromkeys(caveats), *[BELOW_CONTROLS] * beaten))
+        columns[DIFFERENCE] = {
+            row: verdict_cell(arm, baseline, protocol, len(self._pairs))
+            for row, arm in self._standing(condition).items()
+            if (baseline := self._pairs.get(arm)) and arm.metrics(protocol) and baseline.metrics(protocol)
+        }
+        return {metric: cells for metric, cells in columns.items() if cells}
+
+    @cached_property
+    def _baselines(self) -> dict[BenchmarkEntry, BenchmarkEntry | None]:
+        """Of each method in the table, on each of its datasets."""
+        arms = [entry for row in self.rows for entry in row.entries.values() if not entry.is_control]
+        return {arm: baseline_for(arm, self.choice.baselines) for arm in arms} if self.choice.baseline else {}
+
+    @cached_property
+    def _pairs(self) -> dict[BenchmarkEntry, BenchmarkEntry]:
+        found = self._baselines.items()
+        return {arm: baseline for arm, baseline in found if baseline and baseline.results[0] not in arm.results}
+
+    def _costs(self) -> tuple[dict[Column, Cells], list[str]]:
+        """A row's costs are those on its first dataset that has any. Each device gets a column."""
+        columns: dict[Column, Cells] = {}
+        remarks = []
+        for cost in (each for each in self.choice.metrics if each in COSTS):
+            known: dict[tuple[MethodRow, str], dict[str, Cell]] = {}
+            for condition in self.conditions:
+                for row, entry in self._standing(condition).items():
+                    if cells := cost_cells(entry, cost):
+                        known.setdefault((row, condition.profile), cells)
+            devices = list(dict.fromkeys(device for cells in known.values() for device in cells))
+            numbers = {each: f" ({index})" * (len(devices) > 1) for index, each in enumerate(devices, start=1)}
+            for (row, profile), cells in known.items():
+                for device, cell in cells.items():
+                    column = Column(f"Cost, {profile}", COSTS[cost] + numbers[device], profile=profile, metric=cost)
+                    columns.setdefault(column, {})[row] = cell
+            named = "; ".join(f"{numbers[device]} {device}".strip() for device in devices if device)
+            remarks += [COST_REMARKS[cost] + f": {named}." * bool(named)] * bool(known)
+        return columns, remarks
+
+    def _remarks(self, protocols: Sequence[Protocol], columns: dict[Column, Cells]) -> list[str]:
+        remarks = verdict_remarks(list(self._pairs.items()), protocols) if self._pairs else []
+        if unmet := dict.fromkeys(arm.condition.name for arm, baseline in self._baselines.items() if not baseline):
+            remarks.append(f"No verdict on {'; '.join(unmet)}: {self.choice.baseline} has no like result there.")
+        shown = {column.metric for column in columns}
+        if self.conditions and (lacking := [METRICS[each] for each in self.choice.metrics if each not in shown]):
+            remarks += [f"Not measured for any row: {', '.join(lacking)}."] * (protocols[:1] == self.protocols[:1])
+        if any(
+            len({each.pool for each in cells.values()}) > 1
+            for c, cells in columns.items()
+            if c.metric in REGION_METRICS
+        ):
+            remarks.append("RBDC and TBDC on other true regions or frames are ranked apart.")
+        return [*remarks, *self._control_remarks()]
 
     def _control_remarks(self) -> list[str]:
         lacking = dict.fromkeys(each.test for each in self.conditions if not self.controls.on(each))
@@ -153,9 +268,8 @@ class TableBuilder:
         """The table of these columns, or none if they are empty."""
         filled = {column: _compared(cells) for column, cells in columns.items() if cells}
         rows = [
-            Row(row.group, row.label, cells, row.method if row.entries else "")
-            for group in grouped(self.rows, lambda row: row.group).values()
-            for row in group
+            Row(row.group, row.label, cells, row.method if row.entries else "", citation=row.citation)
+            for row in self._grouped_rows
             if any(cells := [each.get(row) for each in filled.values()])
         ]
         return [ResultTable(self.name, title, list(filled), rows, [*self.remarks, *remarks])] if filled else []

@@ -1,16 +1,18 @@
 """The tables of `vadbench compare`: which entries go into each, and in what order."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 
 from vadbench.benchmarks.records import Record
 from vadbench.registry.schema import AblationTable, Protocol
+from vadbench.reports.choice import Choice
 from vadbench.reports.entries import BenchmarkEntry, Controls, grouped, position
 from vadbench.reports.published import Quote, quotes
 from vadbench.reports.sources import StoredResult
-from vadbench.reports.tables.builder import Cells, MethodRow, TableBuilder, make_rows, measured_column, seed_cell
+from vadbench.reports.tables.builder import Cells, MethodRow, TableBuilder, make_rows
+from vadbench.reports.tables.cells import measured_column, seed_cell
 from vadbench.reports.tables.regions import region_metrics, region_tables
 from vadbench.reports.tables.robustness import robustness_tables
 from vadbench.reports.tables.table import Cell, Column, ResultTable
@@ -37,6 +39,7 @@ class NamedTables:
     controls: Controls
     protocols: Sequence[Protocol]
     results: Sequence[StoredResult] = ()  # The entries', and those on corrupted footage.
+    choice: Choice = field(default_factory=Choice)
 
     @cached_property
     def _in_dataset(self) -> list[BenchmarkEntry]:
@@ -47,11 +50,14 @@ class NamedTables:
         swept = {entry.record.method for entry in self._in_dataset if not entry.settings}
         entries = [
             entry
-            for entry in self._in_dataset
-            if not entry.shipped or not (entry.record.about.tables or (entry.settings and entry.record.method in swept))
+            for entry in (self.entries if self.choice.datasets else self._in_dataset)
+            if not entry.shipped
+            or self.choice.asks_for(entry.results[0])
+            or not (entry.record.about.tables or (entry.settings and entry.record.method in swept))
         ]
-        benchmarks = [entry for entry in entries if entry.condition.is_benchmark]
-        others = [entry for entry in entries if not entry.condition.is_benchmark]
+        # Datasets that the user names all stand in one table.
+        benchmarks = [entry for entry in entries if entry.condition.is_benchmark or self.choice.datasets]
+        others = [entry for entry in entries if entry not in benchmarks]
         main = self.with_controls("2", benchmarks, quotes(*METHOD_TABLES), _by_family).tables("Table 2. Methods")
         return main + self.with_controls("2", others, [], _by_family).tables("Methods on other datasets")
 
@@ -107,7 +113,9 @@ class NamedTables:
                 row.label = label if row.settings else f"as in the recipe{label}"
                 row.base = members[0] if plain and row is not members[0] else None
             rows += members
-        return TableBuilder("sweeps", rows, self.controls, self.protocols, rank_within_groups=True).tables("Sweeps")
+        return TableBuilder(
+            "sweeps", rows, self.controls, self.protocols, rank_within_groups=True, choice=self.choice
+        ).tables("Sweeps")
 
     def pixel(self) -> list[ResultTable]:
         entries = [entry for entry in self.entries if _masked(entry)]
@@ -131,10 +139,11 @@ class NamedTables:
         self, name: str, entries: Sequence[BenchmarkEntry], quoted: Iterable[Quote] = (), arrange: Arrange = list
     ) -> TableBuilder:
         """The methods, in the order and groups that `arrange` gives them, above the controls of their columns."""
+        quoted = filter(self.choice.keeps_quote, quoted)
         rows = arrange(make_rows((entry for entry in entries if not entry.is_control or entry.record.shots), quoted))
         controls = chain(*map(self.controls.on, {entry.condition for entry in entries}))
-        rows += [replace(row, group="Controls") for row in make_rows(controls)]
-        return TableBuilder(name, rows, self.controls, self.protocols)
+        rows += [replace(row, group="Controls") for row in make_rows(filter(self.choice.keeps_control, controls))]
+        return TableBuilder(name, rows, self.controls, self.protocols, choice=self.choice)
 
 
 BUILDERS: dict[str, Callable[[NamedTables], list[ResultTable]]] = {

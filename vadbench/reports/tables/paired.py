@@ -1,4 +1,4 @@
-"""Two runs on the same clips: their difference, and whether it is more than noise."""
+"""Given runs on the same clips, with no baseline named: their differences, and whether those are more than noise."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,73 +7,56 @@ from vadbench.errors import UserError
 from vadbench.progress import log
 from vadbench.registry.schema import Protocol
 from vadbench.reports.entries import BenchmarkEntry, dataset_name, grouped
-from vadbench.reports.sources import EXTERNAL
-from vadbench.reports.tables.builder import auc_cell, measured_column
-from vadbench.reports.tables.table import Cell, ResultTable, Row
-
-MAX_PAIRS = 5
-NOISE_REMARK = (
-    "Both runs are resampled on the same clips. A difference is more than noise when its interval leaves out zero. "
-    "That covers the choice of test clips; another training seed can differ by more."
-)
+from vadbench.reports.tables.cells import auc_cell, measured_column
+from vadbench.reports.tables.table import ResultTable, Row
+from vadbench.reports.tables.verdict import WITHIN_NOISE, verdict_cell, verdict_remarks, why_unlike
 
 
 def paired_tables(entries: Sequence[BenchmarkEntry], protocols: Sequence[Protocol]) -> list[ResultTable]:
-    """A table for each test set on which there are just two experiments, or two seeds of one."""
+    """A table for each test set on which there are several experiments, or two seeds of one."""
     tables = []
-    for rivals in grouped(entries, lambda entry: entry.condition.test).values():
+    for *arms, baseline in _rivals(entries):
         try:
-            tables += [_table(a, b, protocols) for a, b in list(_pairs(rivals))[:MAX_PAIRS]]
+            tables.append(_table(arms, baseline, protocols))
         except UserError as error:
-            log.warning("No paired difference on %r. %s", rivals[0].condition.test, error)
+            log.warning("No paired difference on %r. %s", baseline.condition.test, error)
     return tables
 
 
-def _pairs(rivals: Sequence[BenchmarkEntry]) -> Iterator[tuple[BenchmarkEntry, BenchmarkEntry]]:
-    """Entries of one result each; two experiments meet seed by seed."""
-    singles = [{result.record.seed: BenchmarkEntry([result]) for result in entry.results} for entry in rivals]
-    if len(rivals) == 1 and len(singles[0]) == 2:
-        a, b = singles[0].values()
-        yield a, b
-    elif len(rivals) == 2:
-        first, second = singles
-        shared = [(first[seed], second[seed]) for seed in first if seed in second]
-        yield from shared or [(first[min(first)], second[min(second)])]
+def _rivals(entries: Sequence[BenchmarkEntry]) -> Iterator[list[BenchmarkEntry]]:
+    """Each list ends with its baseline: of several experiments, the last method among those with fewest settings."""
+    for rivals in grouped(entries, lambda entry: entry.condition.test).values():
+        if len(rivals) == 1 and len(rivals[0].results) == 2:
+            yield [BenchmarkEntry([result]) for result in rivals[0].results]
+        elif len(rivals) == 2:
+            yield rivals
+        else:
+            for alike in grouped(rivals, lambda entry: (entry.condition, entry.record.adaptation_frames)).values():
+                if len(alike) > 1:
+                    yield sorted(alike, key=lambda entry: (not entry.is_control, -len(entry.record.settings)))
 
 
-def _check_comparable(a: BenchmarkEntry, b: BenchmarkEntry) -> None:
-    if a.condition.test_set != b.condition.test_set:
-        raise UserError("The two runs differ in their labels or clips.")
-    if a.record.adaptation_frames != b.record.adaptation_frames:
-        raise UserError("The two runs score different frames: adaptation frames are left out.")
-    profiles = {entry.record.profile for entry in (a, b) if not entry.is_control} - {EXTERNAL}
-    if len(profiles) > 1:
-        raise UserError(f"The two runs differ in profile: {' and '.join(map(repr, sorted(profiles)))}.")
+def _who(entry: BenchmarkEntry) -> str:
+    seeds = ", ".join(str(result.record.seed) for result in entry.results)
+    return f"{entry.label} ({entry.condition.name}, seed{'s' * (len(entry.results) > 1)} {seeds})"
 
 
-def _table(a: BenchmarkEntry, b: BenchmarkEntry, protocols: Sequence[Protocol]) -> ResultTable:
-    from vadbench.benchmarks.evaluation.metrics import paired_difference
-    from vadbench.reports.scores import StoredScores
-
-    _check_comparable(a, b)
-    first, second = StoredScores(a.results[0]), StoredScores(b.results[0])
-    rows, remarks = [], [NOISE_REMARK]
-    for protocol in protocols:
-        scores, others, labels = first.paired(second, protocol)
-        difference = _difference(*paired_difference(scores, others, labels), clips=len(labels))
-        rows.append(Row("", protocol, [auc_cell(a, protocol, None), auc_cell(b, protocol, None), difference]))
-    left_out = {(each.record.native.skip_first, each.record.native.skip_last) for each in (a, b)}
-    if "native" in protocols and len(left_out) > 1:
-        remarks.append("Under native the two leave out different frames; the difference is over those that both count.")
-    columns = [measured_column(entry.condition, "", name, "") for name, entry in (("A", a), ("B", b))]
+def _table(arms: Sequence[BenchmarkEntry], baseline: BenchmarkEntry, protocols: Sequence[Protocol]) -> ResultTable:
+    rows, several = [], len(arms) > 1
+    for arm in arms:
+        if reason := why_unlike(arm, baseline):
+            raise UserError(reason)
+        for protocol in (each for each in protocols if arm.metrics(each) and baseline.metrics(each)):
+            difference = verdict_cell(arm, baseline, protocol, len(arms))
+            if difference.interval and difference.remark != WITHIN_NOISE:
+                difference = replace(difference, remark="more than noise")
+            cells = [auc_cell(arm, protocol), auc_cell(baseline, protocol), difference]
+            rows.append(Row(f"A: {_who(arm)}" * several, protocol, cells))
+    if not rows:
+        raise UserError("The runs were not measured under one protocol.")
+    columns = [measured_column(entry.condition, "", name, "") for name, entry in (("A", arms[0]), ("B", baseline))]
     columns.append(replace(columns[0], name="A minus B", metric="auc_difference"))
-    who = [f"{each.label} ({each.condition.name}, seed {each.record.seed})" for each in (a, b)]
-    title = f"Paired difference in AUC (%) on {dataset_name(a.record.test)}. A: {who[0]}. B: {who[1]}"
-    return ResultTable("paired", title, columns, rows, remarks, corner="Protocol")
-
-
-def _difference(value: float, low: float, high: float, clips: int) -> Cell:
-    if clips < 2:
-        return Cell(value, signed=True, remark="too few clips to tell")
-    verdict = "more than noise" if low > 0 or high < 0 else "within noise"
-    return Cell(value, interval=(low, high), signed=True, remark=verdict)
+    first = "" if several else f"A: {_who(arms[0])}. "
+    title = f"Paired difference in AUC (%) on {dataset_name(baseline.record.test)}. {first}B: {_who(baseline)}"
+    remarks = verdict_remarks([(arm, baseline) for arm in arms], protocols) + ["--baseline names another B."] * several
+    return ResultTable("paired", title, columns, rows, remarks, corner="Protocol", supplement=True)

@@ -13,6 +13,8 @@ COLUMN_FACTS = ("kind", "train", "test", "profile", "partial", "protocol", "metr
 
 BELOW_CONTROLS = "does not beat the controls"
 DERIVED_REGIONS = "derived regions"
+BORROWED_SPREAD = "one side has one seed"
+CLIPS_ONLY = "clips only"
 # Caveat: its mark, and what the mark means.
 MARKS = {
     "approximate": ("a", "approximate: built from an incomplete description of the method"),
@@ -24,7 +26,9 @@ MARKS = {
     "few-shot": ("k", "adapted on the first frames of each test clip; adaptation frames are never scored"),
     "continued": ("c", "begun by one version of the code and continued or scored by another"),
     DERIVED_REGIONS: ("r", "true regions derived from pixel masks, so not comparable with published figures"),
-    BELOW_CONTROLS: ("!", BELOW_CONTROLS),
+    BELOW_CONTROLS: ("!", f"{BELOW_CONTROLS}; where their post-processing differs, judged under standard"),
+    BORROWED_SPREAD: ("b", "one side has a single seed, and is taken to vary over seeds as much as the other"),
+    CLIPS_ONLY: ("s", "single seeds, so the interval covers the clips alone; another seed may differ by more"),
 }
 
 
@@ -44,7 +48,7 @@ class Column:
 
 @dataclass(frozen=True)
 class Cell:
-    """Numbers are fractions, and are shown in percent."""
+    """Numbers are fractions, and are shown in percent, unless they have another scale."""
 
     value: float
     digits: int = 1
@@ -59,9 +63,12 @@ class Cell:
     # Cells of one column are ranked against those of the same pool. None is never ranked.
     pool: str | None = None
     rank: int | None = None
+    lowest_is_best: bool = False
+    scale: float = 100
+    origin: Column | None = None  # What it is a figure of, where its column holds published and measured ones.
 
     def percent(self, value: float, *, signed: bool = False) -> str:
-        return f"{100 * value:{'+' if signed else ''}z.{self.digits}f}"
+        return f"{self.scale * value:{'+' if signed else ''}z.{self.digits}f}"
 
     @property
     def number(self) -> str:
@@ -82,6 +89,12 @@ class Row:
     label: str
     cells: Sequence[Cell | None]
     recipe: str = ""  # Of a row that holds measured cells.
+    heading: str = ""  # Shown in place of the group.
+    citation: str = ""  # A BibTeX key.
+
+    @property
+    def is_published(self) -> bool:
+        return all(cell.source for cell in self.cells if cell)
 
 
 @dataclass(frozen=True)
@@ -93,6 +106,8 @@ class ResultTable:
     remarks: Sequence[str] = field(default_factory=list)
     corner: str = "Method"
     change_from: str = "the first row of the group"
+    whole: bool = False  # Whether it would sooner shrink than be split.
+    supplement: bool = False  # LaTeX leaves it out when one table is asked for.
 
     def cells(self) -> Iterator[tuple[Row, Column, Cell]]:
         for row in self.rows:
@@ -105,7 +120,7 @@ class ResultTable:
         return [(group, len(list(columns))) for group, columns in groupby(self.columns, lambda column: column.group)]
 
     def row_groups(self) -> list[tuple[str, list[Row]]]:
-        return [(group, list(rows)) for group, rows in groupby(self.rows, lambda row: row.group)]
+        return [(group, list(rows)) for group, rows in groupby(self.rows, lambda row: row.heading or row.group)]
 
     @property
     def notes(self) -> list[str]:
@@ -154,7 +169,8 @@ class ResultTable:
                 "remark": cell.remark,
                 "source": cell.source,
             }
-            for row, column, cell in self.cells()
+            for row, shown_in, cell in self.cells()
+            for column in [cell.origin or shown_in]
         ]
 
     def to_pandas(self) -> "pd.DataFrame":
@@ -173,12 +189,16 @@ def legend(*tables: ResultTable) -> list[str]:
     caveats = {caveat for cell in cells for caveat in cell.caveats}
     partial = any(column.partial for table in tables for column in table.columns)
     bases = dict.fromkeys(each.change_from for each in tables for _, _, cell in each.cells() if cell.change is not None)
+    parts = {(cell.origin.kind, cell.origin.profile) for cell in cells if cell.origin}
     keys = {
         f"Published figures are quoted, not measured, from: {'; '.join(sources)}.": sources,
         "Bold is best and underlined second, within one column only.": any(cell.rank for cell in cells),
+        "Published rows, and the rows of each profile, are ranked apart.": len(parts) > 1,
         "The best in the field are ranked apart from the other published rows.": len(sources) > 1,
         f"Parentheses: change from {', or from '.join(bases)}.": bases,
-        "Brackets: 95% interval, from a bootstrap over clips.": any(cell.interval for cell in cells),
+        "Brackets: 95% interval, from a bootstrap over clips.": any(
+            cell.interval and not cell.signed for cell in cells
+        ),
         f"±: mean and standard deviation over {counts} seeds, with the mean of their intervals.": seeds,
         "A dash: not published, or not measured.": any(None in row.cells for table in tables for row in table.rows),
         "Partial: measured on a part of the dataset's clips.": partial,
@@ -189,6 +209,7 @@ def legend(*tables: ResultTable) -> list[str]:
 
 def ranked(column: Sequence[Cell]) -> list[Cell]:
     """Mark the best and second of each pool. Cells that print alike share a place."""
+    highest_first = not any(cell.lowest_is_best for cell in column)
     pools: dict[str | None, list[float]] = {}
     for cell in column:
         pools.setdefault(cell.pool, []).append(float(cell.number))
@@ -196,6 +217,6 @@ def ranked(column: Sequence[Cell]) -> list[Cell]:
         (pool, value): place
         for pool, values in pools.items()
         if pool is not None and len(values) > 1
-        for place, value in enumerate(sorted(set(values), reverse=True)[:2], start=1)
+        for place, value in enumerate(sorted(set(values), reverse=highest_first)[:2], start=1)
     }
     return [replace(cell, rank=places.get((cell.pool, float(cell.number)))) for cell in column]
