@@ -106,3 +106,26 @@ def test_a_run_report_shows_metrics_controls_curves_and_pictures(runs, shipped):
 def test_a_run_report_shows_a_plugins_metrics_in_their_own_units(runs):
     make_result(runs / "tests" / "ped2", other_metrics={"<delay>": 12.5})
     assert "<dt>&lt;delay&gt; (Ped2, cpu)</dt><dd>12.5</dd>" in write_run_report(runs).read_text(encoding="utf-8")
+
+
+def test_curves_are_the_mean_over_seeds(runs):
+    for seed, skill in enumerate([0.0, 3.0]):
+        make_result(runs / str(seed), seed=seed, skill=skill)
+    compared = compare(runs)
+    (roc,) = figure(compared, "roc").plots[0].curves
+    assert np.trapezoid(roc.y, roc.x) == pytest.approx(compared.entries[0].auc("native"), abs=0.002)
+    both, *singles = (figure(compare(runs / name), "scores").plots[0].curves[0].y for name in ("", "0", "1"))
+    assert both == pytest.approx(np.mean(singles, axis=0))
+
+
+def test_categories_are_not_joined_and_error_maps_have_a_colour_bar_and_the_true_outline(runs):
+    make_result(runs / "b", settings={"memory": "mnad"})
+    path = make_result(runs / "a", pictured=True) / "record.json"
+    record = json.loads(path.read_text())
+    record["pictures"][0]["outlines"] = [[[0.1, 0.1], [0.5, 0.1], [0.5, 0.5]]]
+    path.write_text(json.dumps(record))
+    compared = compare(runs)
+    panels = dict(figure(compared, "stages").strips[0].panels)
+    assert [panels[name].getpixel((20, 6))[1] for name in ("frame", "error map", "output")] == [255, 255, 0]
+    before, _, sweep = compared.render("html").rpartition("Sweep of")
+    assert 'class="heat"' in before and "<circle" in sweep and "<polyline" not in sweep

@@ -59,7 +59,7 @@ def test_names_are_no_markup_and_wide_letters_keep_the_columns_in_line(runs):
     names = ["[bold]a[/] :smile:", "b[/red]\\", "中文名字"]
     for index, name in enumerate(names):
         make_result(runs / str(index), name, test=names[0], about={"family": name}, auc=0.5)
-    text = compare(runs, protocol="online").render()
+    text = compare(runs, protocol="online").render().partition("Paired")[0]
     assert all(text.count(name) >= 2 for name in names[1:]) and f"{names[0]}, cpu" in text
     assert len({cell_len(line.partition("50.0")[0]) for line in text.splitlines() if "50.0" in line}) == 1
 

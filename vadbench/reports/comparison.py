@@ -154,9 +154,7 @@ def compare(
     if by and name:
         raise UserError("--by makes a table of its own. Leave out --table.")
     if (by or name in FIXED_COLUMNS) and (metrics or baseline):
-        raise UserError(
-            f"{f'--by {by}' if by else f'Table {name}'} has its own columns. Leave out --metrics and --baseline."
-        )
+        raise UserError(f"The table '{by or name}' has its own columns. Leave out --metrics and --baseline.")
     if name is not None and name not in BUILDERS:
         raise unknown("table", table, BUILDERS)
     protocols = [each for each in PROTOCOLS if protocol is None or each == protocol.lower()]

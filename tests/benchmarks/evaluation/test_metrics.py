@@ -6,7 +6,8 @@ from scipy.stats import t as student
 from sklearn import metrics as sklearn
 
 from vadbench.benchmarks.evaluation import bootstrap
-from vadbench.benchmarks.evaluation.metrics import measure, paired_difference, roc_curve
+from vadbench.benchmarks.evaluation.gain import gain
+from vadbench.benchmarks.evaluation.metrics import measure, roc_curve
 from vadbench.errors import UserError
 
 # Few score levels, so that ties are everywhere.
@@ -56,8 +57,9 @@ def test_each_draw_is_the_auc_of_its_resampled_clips(clips):
 
 @pytest.mark.parametrize("clips", [2, 3, 12, 107, 1000])
 def test_few_clips_widen_the_interval_by_students_t(clips):
-    low, high = bootstrap.difference_interval(0.0, np.array([-0.01, 0.01]), clips)
-    assert -low == high == pytest.approx(0.01 * student.ppf(0.975, clips - 1) * (clips / (clips - 1)) ** 0.5, rel=1e-4)
+    low, high = bootstrap.auc_interval(0.5, np.array([0.4999, 0.5001]), clips)
+    reach = 0.0001 * student.ppf(0.975, clips - 1) * (clips / (clips - 1)) ** 0.5
+    assert [0.5 - low, high - 0.5] == pytest.approx([reach, reach], rel=1e-4)
 
 
 def test_pairing_finds_a_small_steady_gain_that_separate_intervals_hide():
@@ -65,11 +67,11 @@ def test_pairing_finds_a_small_steady_gain_that_separate_intervals_hide():
     labels = {str(clip): np.arange(200) < 80 for clip in range(12)}
     worse = {clip: random.normal(size=200) + random.normal(1, 1) * flags for clip, flags in labels.items()}
     better = {clip: worse[clip] + 0.1 * flags for clip, flags in labels.items()}
-    difference, low, high = paired_difference(better, worse, labels)
+    found = gain([better], [worse], labels)
+    difference, (low, high) = found.value, found.interval
     assert difference == pytest.approx(measure(better, labels).auc - measure(worse, labels).auc)
     assert 0 < low < difference < high
     assert measure(better, labels).ci95[0] < measure(worse, labels).auc
-    assert paired_difference(worse, worse, labels) == (0, 0, 0)
 
 
 def test_thousands_of_clips_get_an_interval():

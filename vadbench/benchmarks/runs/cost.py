@@ -83,4 +83,6 @@ def measure_speed(engine: Engine, shot: Shot) -> Speed | None:
                 break
     if not rates:
         return None
-    return Speed(frames_per_second=float(np.median(rates)), device=f"{describe(engine.device)}, {engine.precision}")
+    chip = [torch.cpu.get_capabilities().get("cpu_name")] if engine.device.type == "cpu" else []
+    device = ", ".join(filter(None, [*chip, describe(engine.device), engine.precision]))
+    return Speed(frames_per_second=float(np.median(rates)), device=device)

@@ -14,8 +14,9 @@ from vadbench.errors import UserError
 from vadbench.registry.schema import Protocol
 from vadbench.reports.entries import BenchmarkEntry
 from vadbench.reports.scores import StoredScores
-from vadbench.reports.tables.builder import Cells, TableBuilder
+from vadbench.reports.tables.builder import TableBuilder
 from vadbench.reports.tables.cells import measured_column, seed_cell
+from vadbench.reports.tables.rows import Cells
 from vadbench.reports.tables.table import Column, ResultTable
 
 UNNAMED = "unnamed"

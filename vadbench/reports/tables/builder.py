@@ -1,15 +1,12 @@
 """Lays entries and quotations out as rows and columns. The rules of a fair table live here."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 
 from vadbench.registry.schema import Protocol
 from vadbench.reports.choice import COSTS, METRICS, REGION_METRICS, Choice, dataset_key
-from vadbench.reports.citations import KEYS
 from vadbench.reports.entries import (
     BenchmarkEntry,
     Condition,
@@ -20,76 +17,14 @@ from vadbench.reports.entries import (
     position,
 )
 from vadbench.reports.published import Quote
-from vadbench.reports.sources import EXTERNAL
-from vadbench.reports.tables.cells import COST_REMARKS, cost_cells, measured_column, metric_cell
+from vadbench.reports.tables.cells import measured_column, metric_cell
+from vadbench.reports.tables.costs import cost_columns
+from vadbench.reports.tables.rows import Cells, MethodRow
 from vadbench.reports.tables.stacked import stacked
 from vadbench.reports.tables.table import BELOW_CONTROLS, Cell, Column, ResultTable, Row, ranked
 from vadbench.reports.tables.verdict import baseline_for, verdict_cell, verdict_remarks
 
 DIFFERENCE = "auc_difference"
-
-
-@dataclass(eq=False)
-class MethodRow:
-    """A method's quotations and entries, before a table turns them into cells."""
-
-    method: str
-    label: str
-    family: str
-    variant_of: str
-    settings: str = ""
-    shots: int = 0
-    external: bool = False
-    quotes: list[Quote] = field(default_factory=list)
-    entries: dict[Condition, BenchmarkEntry] = field(default_factory=dict)
-    group: str = ""
-    base: "MethodRow | None" = None  # Cells show their change from this row.
-
-    @property
-    def citation(self) -> str:
-        return "" if self.external or self.settings else KEYS.get(self.method, "")
-
-
-Cells = dict[MethodRow, Cell]  # The filled cells of one column.
-
-
-def _natural(text: str) -> list[str | float]:
-    """A sort key that puts items=50 before items=100."""
-    return [float(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]+(?:\.[0-9]+)?)", text))]
-
-
-def make_rows(entries: Iterable[BenchmarkEntry], quotes: Iterable[Quote] = ()) -> list[MethodRow]:
-    """Quoted rows in their printed order, then the others by name. Each entry gets a cell of its own."""
-    rows: dict[tuple[str, str, int, bool, str], MethodRow] = {}
-    for quote in quotes:
-        shots = int(quote.shots or 0)
-        label = f"{quote.label}, {shots}-shot" if shots else quote.label
-        quoted = MethodRow(quote.method, label, quote.family, quote.variant_of, shots=shots)
-        rows.setdefault((quote.method, "", shots, False, ""), quoted).quotes.append(quote)
-
-    def order(entry: BenchmarkEntry) -> tuple[object, ...]:
-        return _natural(entry.record.method), _natural(entry.settings), entry.record.shots, entry.shipped
-
-    # Of experiments with one name, the newest keeps it.
-    newest_first = sorted(entries, key=lambda entry: (entry.record.created, entry.variant), reverse=True)
-    for entry in sorted(newest_first, key=order):
-        record, about, condition = entry.record, entry.record.about, entry.condition
-        key = record.method, entry.settings, record.shots, record.profile == EXTERNAL
-        fresh = MethodRow(record.method, entry.label, about.family, about.variant_of, *key[1:])
-        row = rows.setdefault((*key, ""), fresh)
-        if condition in row.entries:
-            tag = "shipped" if entry.shipped else "variant"
-            code = "" if entry.shipped or entry.code == row.entries[condition].code else f", {entry.code}"
-            fresh.label += f" ({tag} {entry.variant[:6]}{code})"
-            row = rows.setdefault((*key, entry.variant), fresh)
-        row.entries[condition] = entry
-
-    # Two recipes may have one label.
-    uses = Counter(row.label for row in rows.values())
-    for row in rows.values():
-        if uses[row.label] > 1 and not row.quotes and not row.label.startswith(row.method):
-            row.label += f" ({row.method})"
-    return list(rows.values())
 
 
 @dataclass
@@ -126,6 +61,7 @@ class TableBuilder:
 
     def _by_protocol(self, title: str, protocols: Sequence[Protocol]) -> list[ResultTable]:
         columns: dict[Column, Cells] = {}
+        is_first = protocols == self.protocols  # A second table repeats no costs.
         for condition, name in self.conditions.items():
             # On a user's own footage, what works on a live camera comes first.
             for protocol in protocols[::-1] if condition.own_dataset else protocols:
@@ -135,7 +71,7 @@ class TableBuilder:
                         columns[measured_column(condition, name, METRICS[metric], "", metric)] = cells
                     else:
                         columns[measured_column(condition, name, heading, protocol, metric)] = cells
-        costs, remarks = self._costs() if protocols == self.protocols else ({}, [])
+        costs, remarks = cost_columns(self.rows, self.conditions, self.choice.metrics if is_first else ())
         remarks += self._remarks(protocols, columns | costs)
         return self.assemble(f"{title}: measured {self._subject}", columns | costs, remarks)
 
@@ -152,11 +88,11 @@ class TableBuilder:
             for metric, cells in self._measured(condition, "native").items():
                 column = measured_column(condition, "Measured, native", name, "native", metric)
                 columns[column], places[column] = cells, (datasets[condition._replace(profile="")], metric)
-        costs, remarks = self._costs()
+        costs, remarks = cost_columns(self.rows, self.conditions, self.choice.metrics)
         remarks += self._remarks(["native"], columns | costs)
-        if any(each.kind == "measured" for each in columns):
+        if self.conditions:
             remarks.insert(0, "Measured rows have their own paper's post-processing (native).")
-        elif not costs:
+        else:
             remarks.insert(0, "None of these rows has been measured.")
         shared, several = {}, any(metric != "auc" for _, metric in places.values())
         for column in self._by_dataset(places):
@@ -223,26 +159,6 @@ class TableBuilder:
     def _pairs(self) -> dict[BenchmarkEntry, BenchmarkEntry]:
         found = self._baselines.items()
         return {arm: baseline for arm, baseline in found if baseline and baseline.results[0] not in arm.results}
-
-    def _costs(self) -> tuple[dict[Column, Cells], list[str]]:
-        """A row's costs are those on its first dataset that has any. Each device gets a column."""
-        columns: dict[Column, Cells] = {}
-        remarks = []
-        for cost in (each for each in self.choice.metrics if each in COSTS):
-            known: dict[tuple[MethodRow, str], dict[str, Cell]] = {}
-            for condition in self.conditions:
-                for row, entry in self._standing(condition).items():
-                    if cells := cost_cells(entry, cost):
-                        known.setdefault((row, condition.profile), cells)
-            devices = list(dict.fromkeys(device for cells in known.values() for device in cells))
-            numbers = {each: f" ({index})" * (len(devices) > 1) for index, each in enumerate(devices, start=1)}
-            for (row, profile), cells in known.items():
-                for device, cell in cells.items():
-                    column = Column(f"Cost, {profile}", COSTS[cost] + numbers[device], profile=profile, metric=cost)
-                    columns.setdefault(column, {})[row] = cell
-            named = "; ".join(f"{numbers[device]} {device}".strip() for device in devices if device)
-            remarks += [COST_REMARKS[cost] + f": {named}." * bool(named)] * bool(known)
-        return columns, remarks
 
     def _remarks(self, protocols: Sequence[Protocol], columns: dict[Column, Cells]) -> list[str]:
         remarks = verdict_remarks(list(self._pairs.items()), protocols) if self._pairs else []

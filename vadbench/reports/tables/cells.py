@@ -1,22 +1,13 @@
-"""An experiment's metrics and costs as cells."""
+"""An experiment's metrics as cells."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean, median, stdev
+from statistics import fmean, stdev
 
 from vadbench.registry.schema import Protocol
 from vadbench.reports.choice import REGION_METRICS
 from vadbench.reports.entries import BenchmarkEntry, Condition, grouped
 from vadbench.reports.tables.table import DERIVED_REGIONS, Cell, Column
-
-COST_SCALES = {"parameters": 1e-6, "flops": 1e-9, "fps": 1.0}
-COST_REMARKS = {
-    "parameters": "Params: trained weights, without frozen parts.",
-    "flops": "GFLOPs: convolutions and matrix products for each frame, a multiply-add being two; none where they are "
-    "not the whole work.",
-    "fps": "Frames/s: a short timing without decoding, comparable on one device only",
-}
 
 
 def measured_column(condition: Condition, group: str, name: str, protocol: str, metric: str = "auc") -> Column:
@@ -49,18 +40,3 @@ def metric_cell(entry: BenchmarkEntry, protocol: Protocol, metric: str) -> Cell 
         return None
     cell = seed_cell([getattr(each, metric) for each in alike])
     return replace(cell, caveats=(DERIVED_REGIONS,) * alike[0].derived, pool=alike[0].truth_hash)
-
-
-def cost_cells(entry: BenchmarkEntry, cost: str) -> dict[str, Cell]:
-    """The median over seeds, by the device that it depends on, if any."""
-    records = [result.record for result in entry.results]
-    if cost == "fps":
-        known = [(each.speed.device, each.speed.frames_per_second) for each in records if each.speed]
-    else:
-        known = [("", float(value)) for each in records if (value := getattr(each, cost))]
-    cells = {}
-    for device, alike in grouped(known, lambda pair: pair[0]).items():
-        value, scale = median(value for _, value in alike), COST_SCALES[cost]
-        figures = 2 if cost == "fps" else 3
-        cells[device] = Cell(value, max(0, figures - 1 - math.floor(math.log10(value * scale))), scale=scale)
-    return cells

@@ -11,10 +11,11 @@ from vadbench.reports.choice import Choice
 from vadbench.reports.entries import BenchmarkEntry, Controls, grouped, position
 from vadbench.reports.published import Quote, quotes
 from vadbench.reports.sources import StoredResult
-from vadbench.reports.tables.builder import Cells, MethodRow, TableBuilder, make_rows
+from vadbench.reports.tables.builder import TableBuilder
 from vadbench.reports.tables.cells import measured_column, seed_cell
 from vadbench.reports.tables.regions import region_metrics, region_tables
 from vadbench.reports.tables.robustness import robustness_tables
+from vadbench.reports.tables.rows import Cells, MethodRow, make_rows
 from vadbench.reports.tables.table import Cell, Column, ResultTable
 
 # By a quotation's table or a recipe's family, in display order.

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from vadbench.benchmarks.records import RegionMetrics
 from vadbench.reports.entries import BenchmarkEntry, grouped
-from vadbench.reports.tables.builder import Cells, TableBuilder
+from vadbench.reports.tables.builder import TableBuilder
 from vadbench.reports.tables.cells import measured_column, seed_cell
+from vadbench.reports.tables.rows import Cells
 from vadbench.reports.tables.table import DERIVED_REGIONS, Column, ResultTable
 
 

@@ -7,8 +7,8 @@ from vadbench.data.corruptions import KINDS, Corruption, parse_corruptions
 from vadbench.registry.schema import GIVEN, Protocol
 from vadbench.reports.entries import BenchmarkEntry, Condition, condition_names, experiment_of, gather, grouped
 from vadbench.reports.sources import StoredResult
-from vadbench.reports.tables.builder import MethodRow, make_rows
 from vadbench.reports.tables.cells import measured_column, seed_cell
+from vadbench.reports.tables.rows import MethodRow, make_rows
 from vadbench.reports.tables.table import Cell, ResultTable, Row, ranked
 
 NAME = "robustness"

@@ -10,8 +10,8 @@ from vadbench.reports.tables.table import Cell, Column, ResultTable, Row
 def stacked(table: ResultTable, shared: Mapping[Column, Column], order: Sequence[int], families: bool) -> ResultTable:
     """Fold each column into the one that `shared` gives it. A row falls into a part for each profile and the quoted.
 
-    Cells keep their ranks, so each part is ranked apart. Measured rows are sorted by `order`, which has a number for each
-    row. Without `families`, measured methods share one heading.
+    Cells keep their ranks, so each part is ranked apart. Measured rows are sorted by `order`, which has a number for
+    each row. Without `families`, measured methods share one heading.
     """
     columns = list(dict.fromkeys(shared[column] for column in shared if column in table.columns))
     parts: dict[tuple[str, str], dict[int, dict[Column, Cell]]] = {}

@@ -23,7 +23,7 @@ def why_unlike(a: BenchmarkEntry, b: BenchmarkEntry) -> str:
 
 
 def baseline_for(arm: BenchmarkEntry, candidates: Sequence[BenchmarkEntry]) -> BenchmarkEntry | None:
-    """Of the experiments that the user's name fits: trained on the same dataset, with the fewest settings, the user's."""
+    """Of the experiments that the name fits, a comparable one with the fewest settings; the user's before ours."""
 
     def distance(entry: BenchmarkEntry) -> tuple[int, bool, bool]:
         return len(entry.record.settings), entry.shipped, entry.condition != arm.condition
