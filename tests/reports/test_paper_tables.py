@@ -38,9 +38,9 @@ def test_measured_rows_stand_below_the_published_in_the_same_columns(runs):
     assert [column.name for column in table.columns] == ["Ped2", "Avenue", "SHT", "Avenue (partial)"]
     below = [(row.heading, row.label, row.cells[0].rank, row.cells[1]) for row in table.rows if not row.is_published]
     assert below == [
-        ("Measured, cpu profile", "small", None, None),
         ("Measured, paper profile", "MemAE", 2, None),
         ("Measured, paper profile", "mine", 1, None),
+        ("Measured, cpu profile", "small", None, None),
     ]
     assert not any(row.is_published for row in table.rows[-3:])
     assert [row.cells[0].rank for row in table.rows if row.label == "Blur-memory (fore-based)"] == [1]
@@ -119,10 +119,10 @@ def test_metrics_and_costs_are_the_records(runs):
 
 
 def test_each_arm_gets_one_verdict_against_a_shipped_baseline(runs, shipped):
-    seeds(shipped, "base", skill=1.5)
-    for name, skill in (("better", 4), ("same", 1.5), ("worse", 0)):
+    seeds(shipped, "base", skill=0.8)
+    for name, skill in (("better", 4), ("same", 0.8), ("worse", -2)):
         seeds(runs, name, skill=skill)
-    make_result(runs / "once", "once", skill=1.5)
+    make_result(runs / "once", "once", skill=0.8)
     make_result(runs / "unlike", "unlike", profile="paper")
     compared = compare(runs, baseline="base", protocol="online")
     verdicts, aucs = cells(compared, "auc_difference"), cells(compared)
@@ -152,7 +152,7 @@ def test_three_arms_of_several_seeds_get_one_paired_table(runs):
 
 def test_a_control_that_is_smoothed_is_met_under_standard(runs):
     make_control(runs / "control", skill=1, native=Native(smooth=3))
-    make_result(runs / "a", "raw", skill=1.5)
+    make_result(runs / "a", "raw", skill=1.3)
     make_result(runs / "b", "smooth", skill=0.3, native=Native(smooth=3))
     found = cells(compare(runs, table=2, protocol="native"))
     assert found["raw"]["value"] < found["copy_last"]["value"]

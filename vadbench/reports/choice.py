@@ -51,8 +51,8 @@ class Choice:
         for kind, names, known in (("metric", self.metrics, METRICS), ("dataset", self.datasets, datasets)):
             for name in (name for name in names if name not in known):
                 raise unknown(kind, name, known)
-        measured = {
-            ":".join([each.method, *map("=".join, each.settings.items())]) if each.settings else each.method
+        measured = {each.method for each in records} | {
+            ":".join([each.method, *map("=".join, each.settings.items())])
             for each in records
         }
         for name in self.rows:

@@ -81,8 +81,7 @@ def measure_speed(engine: Engine, shot: Shot) -> Speed | None:
                 rates.append(size / seconds)
             if spent > ENOUGH_SECONDS:
                 break
-    if not rates:
-        return None
-    chip = [torch.cpu.get_capabilities().get("cpu_name")] if engine.device.type == "cpu" else []
-    device = ", ".join(filter(None, [*chip, describe(engine.device), engine.precision]))
-    return Speed(frames_per_second=float(np.median(rates)), device=device)
+        chip = [torch.cpu.get_capabilities().get("cpu_name")] if engine.device.type == "cpu" else []
+        device = ", ".join(filter(None, [*chip, describe(engine.device), engine.precision]))
+        return Speed(frames_per_second=float(np.median(rates)), device=device) if rates else None
+    return None
