@@ -52,8 +52,7 @@ class Choice:
             for name in (name for name in names if name not in known):
                 raise unknown(kind, name, known)
         measured = {each.method for each in records} | {
-            ":".join([each.method, *map("=".join, each.settings.items())])
-            for each in records
+            ":".join([each.method, *map("=".join, each.settings.items())]) for each in records
         }
         for name in self.rows:
             quoted = any(fnmatchcase(quote.method, name) for quote in quotes())

@@ -33,7 +33,7 @@ def counting():
 
 def record_of(folder, **settings):
     settings |= {"frames.height": 32, "frames.width": 32, "frames.colour": True}
-    result = vadbench.run(Filter, folder / "street", profile="smoke", out=folder / "runs", settings=settings)
+    (result,) = vadbench.run(Filter, folder / "street", profile="smoke", out=folder / "runs", settings=settings)
     return named_results([result.run_dir])[0].record
 
 

@@ -16,7 +16,7 @@ PAGE_WIDTH = 116
 PAGE_ROWS = 58
 SMALLEST_SCALE = 0.6  # To which a table shrinks that should stay whole.
 LABEL_WIDTH = 40
-NOTE_WIDTH = 90
+NOTE_WIDTH = 120  # The characters of notes that take the height of a row.
 # LaTeX has room for a limited number of waiting floats.
 FLOATS_BEFORE_FLUSH = 16
 
@@ -36,7 +36,7 @@ FLOAT = Template(r"""\begin{table}[htbp]
 $body
 \bottomrule
 \end{tabular}}}
-\par\smallskip\parbox{\linewidth}{$notes}
+\par\smallskip\parbox{\linewidth}{\tiny $notes}
 \end{table}
 """)
 SPECIAL = {
