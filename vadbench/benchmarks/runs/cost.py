@@ -50,6 +50,8 @@ def _first_frames(shot: Shot, method: Method, windows: int) -> np.ndarray:
 
 def count_flops(method: Method, shot: Shot, device: torch.device) -> int | None:
     """Of one more frame in a batch, so work that windows share counts once. None if the count would be a mere part."""
+    if next(method.parameters(), None) is None:  # No network, and the counter takes seconds to import.
+        return None
     from torch.utils.flop_counter import FlopCounterMode
 
     with _aside("FLOPs", device):
