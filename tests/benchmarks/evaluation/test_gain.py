@@ -72,6 +72,7 @@ def test_equal_scores_and_a_single_clip_show_nothing():
         (12, "uneven", (3, 1), 0.03),
         (12, "alike", (2, 2), 0.03),
         (36, "uneven", (3, 3), 0.01),
+        (36, "alike", (3, 3), 0.03),
         (36, "alike", (3, 1), 0.03),
         (12, "alike", (1, 1), 0.03),
     ],

@@ -44,8 +44,10 @@ def gain(arm: Sequence[PerClip], baseline: Sequence[PerClip], labels: PerClip, c
     variances, freedoms = np.array(sources).T
     if not (total := variances.sum()):
         return Gain(value, (value, value))
-    freedom = 1 / np.sum((variances / total) ** 2 / freedoms)  # Welch and Satterthwaite
-    reach = float(stdtrit(freedom, 1 - (1 - LEVEL) / (2 * comparisons))) * math.sqrt(total)  # Bonferroni
+    # Welch's degrees of freedom prove too many for a borrowed spread. Each source then keeps its own, as by Banerjee.
+    freedom = freedoms if unrepeated else 1 / np.sum((variances / total) ** 2 / freedoms)
+    critical = stdtrit(freedom, 1 - (1 - LEVEL) / (2 * comparisons))  # Bonferroni
+    reach = math.sqrt(np.sum(critical**2 * variances))
     return Gain(value, (max(-1.0, value - reach), min(1.0, value + reach)))
 
 

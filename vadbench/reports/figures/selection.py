@@ -46,7 +46,7 @@ def comparison_figures(
 
 
 def _traces(entries: Sequence[BenchmarkEntry], protocol: Protocol) -> list[charts.Trace]:
-    traces = []
+    traces: list[charts.Trace] = []
     for entry in entries:
         seed = f", mean of {len(entry.results)} seeds" if len(entry.results) > 1 else ""
         try:
