@@ -29,12 +29,12 @@ def simulate(random, clips, kind, seeds, seed_spread, true_gain=0.0):
     return labels, methods
 
 
-def share_found(trials, *design, corrected=True):
+def share_found(trials, *design):
     """Of the trials in which any arm is said to differ from the baseline."""
     random, found = np.random.default_rng(0), 0
     for _ in range(trials):
         labels, (*arms, baseline) = simulate(random, *design)
-        found += any(gain(arm, baseline, labels, len(arms) if corrected else 1).is_clear for arm in arms)
+        found += any(gain(arm, baseline, labels, len(arms)).is_clear for arm in arms)
     return found / trials
 
 
