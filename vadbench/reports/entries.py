@@ -58,11 +58,8 @@ class Condition(NamedTuple):
 
     @property
     def name(self) -> str:
-        return (
-            f"{dataset_name(self.train, self.test)}{' (partial)' if self.partial else ''}, {self.profile}".removesuffix(
-                ", "
-            )
-        )
+        dataset = dataset_name(self.train, self.test) + " (partial)" * self.partial
+        return f"{dataset}, {self.profile}" if self.profile else dataset
 
     @property
     def order(self) -> tuple[object, ...]:
