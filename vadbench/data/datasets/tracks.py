@@ -1,6 +1,7 @@
 """A dataset's own tracks: which file is whose, and the clips of a split that has tracks and no video."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from vadbench.data.track_files import TrackFile, read_track_file
 from vadbench.data.video.clips import AbsentClip, Clip
 from vadbench.errors import UserError
 from vadbench.files import digest, file_hash
+
+SHARE_OUTSIDE = 0.005
 
 
 def give_tracks(reader: DatasetReader, split: Split, clips: Sequence[Clip]) -> None:
@@ -38,15 +41,21 @@ def clips_from_tracks(reader: DatasetReader, split: Split, lengths: Mapping[str,
     ]
     for clip in clips:
         clip.scene = reader.scene(clip.name)
-    # No test clip's scores may depend on another's boxes.
-    _give(clips, files, reader.frame_size or (_extent(files) if split == "training" else None))
+    _give(clips, files, reader.frame_size)
+    # Not for test clips, none of whose scores may depend on another's boxes.
+    if split == "training" and not reader.frame_size and any(len(file.boxes) for file in files.values()):
+        size = _likely_size(files)
+        for clip in clips:
+            clip.given_tracks = (
+                clip.given_tracks if clip.given_tracks is None else replace(clip.given_tracks, size=size)
+            )
     return clips
 
 
-def _extent(files: Mapping[str, TrackFile]) -> tuple[int, int]:
-    """The height and width of the smallest frame that holds all boxes."""
-    corners = [(file.boxes[:, :2] + file.boxes[:, 2:]).max(0, initial=1) for file in files.values()]
-    width, height = np.ceil(np.max(corners, 0)).astype(int).tolist()
+def _likely_size(files: Mapping[str, TrackFile]) -> tuple[int, int]:
+    """The height and width that nearly all boxes stay within. A tracker follows a few out of the picture."""
+    corners = np.concatenate([file.boxes[:, :2] + file.boxes[:, 2:] for file in files.values()])
+    width, height = np.ceil(np.quantile(corners, 1 - SHARE_OUTSIDE, axis=0)).clip(min=1).astype(int).tolist()
     return height, width
 
 
