@@ -1,50 +1,16 @@
 # Expected AUCs for `vadbench check`. docs/contributing.md says how they and their tolerances are measured.
 cases:
-  - {method: ammc_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9355, tolerance: 0.109}
   - {method: blur_memory, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9637, tolerance: 0.057}
-  - {method: blur_memory_flow, dataset: synthetic, settings: {motion: flownet_lite}, profile: smoke, protocol: standard, auc: 0.944, tolerance: 0.115}
-  - {method: blur_memory_no_blur, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9557, tolerance: 0.073}
-  - {method: blur_memory_no_memory, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9536, tolerance: 0.07}
-  - {method: blur_memory_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9269, tolerance: 0.138}
-  - {method: blur_memory_no_mrca, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9637, tolerance: 0.045}
-  - {method: blur_memory_no_zero, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.951, tolerance: 0.113}
   - {method: copy_last, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.7916, tolerance: 0.001}
-  - {method: deddnet, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9149, tolerance: 0.178}
-  - {method: dlan_ac, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9222, tolerance: 0.033}
   - {method: flow_bank, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9096, tolerance: 0.005}
-  - {method: flow_bank_no_appearance, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9195, tolerance: 0.005}
-  - {method: flow_bank_no_direction, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.958, tolerance: 0.005}
-  - {method: flow_bank_no_size, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9103, tolerance: 0.005}
-  - {method: flow_bank_no_speed, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9245, tolerance: 0.005}
-  - {method: flow_bank_no_standing, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8995, tolerance: 0.005}
-  - {method: flow_bank_speed_only, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9262, tolerance: 0.005}
-  - {method: frame_pred, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9292, tolerance: 0.077}
-  - {method: grid_inpaint, dataset: synthetic, settings: {losses.flow_feature: '0.05'}, profile: smoke, protocol: standard, auc: 0.8781, tolerance: 0.045}
-  - {method: grid_inpaint_intensity, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9089, tolerance: 0.094}
-  - {method: grid_inpaint_no_gradient, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8451, tolerance: 0.166}
-  - {method: grid_inpaint_no_motion, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9018, tolerance: 0.09}
-  - {method: lntra, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8809, tolerance: 0.07}
-  - {method: lntra_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8893, tolerance: 0.128}
   - {method: maam_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9253, tolerance: 0.079}
-  - {method: memae, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.847, tolerance: 0.041}
   - {method: mid_clip, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.5155, tolerance: 0.001}
   - {method: mnad_pred, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9302, tolerance: 0.071}
-  - {method: mnad_recon, dataset: synthetic, settings: {method.memory_cue: '0.05', network.width: '8', train.steps: '120'}, profile: smoke, protocol: standard, auc: 0.916, tolerance: 0.093}
-  - {method: mpn, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9317, tolerance: 0.082}
-  - {method: msn_net, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8547, tolerance: 0.243}
-  - {method: pseudobound, dataset: synthetic, settings: {train.steps: '200'}, profile: smoke, protocol: standard, auc: 0.877, tolerance: 0.114}
-  - {method: pseudobound_fusion, dataset: synthetic, settings: {train.steps: '200'}, profile: smoke, protocol: standard, auc: 0.8367, tolerance: 0.135}
-  - {method: pseudobound_noise, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8629, tolerance: 0.202}
-  - {method: pseudobound_patch, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8687, tolerance: 0.121}
-  - {method: pseudobound_repeat, dataset: synthetic, settings: {train.steps: '200'}, profile: smoke, protocol: standard, auc: 0.8904, tolerance: 0.087}
   - {method: random, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.4736, tolerance: 0.065}
-  - {method: vec, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.8037, tolerance: 0.188}
-  - {method: zxvad, dataset: synthetic, profile: smoke, protocol: standard, auc: 0.9169, tolerance: 0.137}
   - {method: copy_last, dataset: ped2, profile: cpu, protocol: standard, auc: 0.8921, tolerance: 0.001}
   - {method: mid_clip, dataset: ped2, profile: cpu, protocol: standard, auc: 0.6627, tolerance: 0.001}
   - {method: random, dataset: ped2, profile: cpu, protocol: standard, auc: 0.4819, tolerance: 0.061}
-  - {method: blur_memory, dataset: ped2, settings: {frames.height: '128', frames.width: '128', train.steps: '400'}, profile: cpu, auc: 0.8995, tolerance: 0.119, protocol: native}
-  - {method: ammc_net, dataset: ped2, profile: cpu, auc: 0.9137, tolerance: 0.05, full: true, protocol: native}
+  - {method: ammc_net, dataset: ped2, profile: cpu, auc: 0.9266, tolerance: 0.05, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, settings: {fusion.at_test: add}, profile: cpu, auc: 0.9735, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, settings: {fusion.at_test: memory}, profile: cpu, auc: 0.9728, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory, dataset: ped1, profile: cpu, auc: 0.7694, tolerance: 0.05, full: true, protocol: native}
@@ -54,13 +20,14 @@ cases:
   - {method: blur_memory, dataset: ped2, profile: cpu, seed: 1, auc: 0.9763, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, profile: cpu, seed: 2, auc: 0.9788, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, test_on: ped1, profile: cpu, auc: 0.7576, tolerance: 0.05, full: true, protocol: native}
-  - {method: blur_memory_flow, dataset: ped2, settings: {motion: flownet_lite}, profile: cpu, auc: 0.9802, tolerance: 0.015, full: true, protocol: native}
+  - {method: blur_memory_flow, dataset: ped2, settings: {motion: flownet_lite}, profile: cpu, auc: 0.9804, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory_no_blur, dataset: ped2, profile: cpu, auc: 0.9735, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory_no_memory, dataset: ped2, profile: cpu, auc: 0.9753, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory_no_motion, dataset: ped2, profile: cpu, auc: 0.9767, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory_no_mrca, dataset: ped2, profile: cpu, auc: 0.9763, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory_no_zero, dataset: ped2, profile: cpu, auc: 0.9804, tolerance: 0.015, full: true, protocol: native}
-  - {method: blur_memory_vgg, dataset: ped2, profile: cpu, auc: 0.9763, tolerance: 0.015, full: true, protocol: native}
+  - {method: blur_memory_plus, dataset: ped2, profile: cpu, auc: 0.981, tolerance: 0.015, full: true, protocol: native}
+  - {method: blur_memory_vgg, dataset: ped2, profile: cpu, auc: 0.9833, tolerance: 0.015, full: true, protocol: native}
   - {method: copy_last, dataset: ped1, profile: cpu, auc: 0.683, tolerance: 0.005, full: true, protocol: native}
   - {method: copy_last, dataset: ped2, profile: cpu, auc: 0.9303, tolerance: 0.005, full: true, protocol: native}
   - {method: deddnet, dataset: ped2, profile: cpu, auc: 0.9319, tolerance: 0.05, full: true, protocol: native}
@@ -81,15 +48,17 @@ cases:
   - {method: flow_bank_no_standing, dataset: ped2, profile: cpu, auc: 0.9953, tolerance: 0.005, full: true, protocol: native}
   - {method: flow_bank_speed_only, dataset: ped1, profile: cpu, auc: 0.882, tolerance: 0.005, full: true, protocol: native}
   - {method: flow_bank_speed_only, dataset: ped2, profile: cpu, auc: 0.9917, tolerance: 0.005, full: true, protocol: native}
-  - {method: frame_pred, dataset: ped2, profile: cpu, auc: 0.9301, tolerance: 0.05, full: true, protocol: native}
-  - {method: grid_inpaint, dataset: ped2, profile: cpu, auc: 0.854, tolerance: 0.05, full: true, protocol: native}
-  - {method: grid_inpaint_intensity, dataset: ped2, profile: cpu, auc: 0.887, tolerance: 0.05, full: true, protocol: native}
-  - {method: grid_inpaint_no_gradient, dataset: ped2, profile: cpu, auc: 0.8555, tolerance: 0.05, full: true, protocol: native}
-  - {method: grid_inpaint_no_motion, dataset: ped2, profile: cpu, auc: 0.8842, tolerance: 0.05, full: true, protocol: native}
+  - {method: frame_pred, dataset: ped2, profile: cpu, auc: 0.9321, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint, dataset: ped2, profile: cpu, auc: 0.9596, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint, dataset: ped2, profile: cpu, seed: 1, auc: 0.9698, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint, dataset: ped2, profile: cpu, seed: 2, auc: 0.9692, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint_intensity, dataset: ped2, profile: cpu, auc: 0.9688, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint_no_gradient, dataset: ped2, profile: cpu, auc: 0.9589, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint_no_motion, dataset: ped2, profile: cpu, auc: 0.9656, tolerance: 0.05, full: true, protocol: native}
   - {method: lntra, dataset: ped2, profile: cpu, auc: 0.8705, tolerance: 0.05, full: true, protocol: native}
   - {method: lntra_patch, dataset: ped2, profile: cpu, auc: 0.7793, tolerance: 0.05, full: true, protocol: native}
   - {method: maam_net, dataset: ped2, profile: cpu, auc: 0.7548, tolerance: 0.05, full: true, protocol: native}
-  - {method: memae, dataset: ped2, profile: cpu, auc: 0.8502, tolerance: 0.05, full: true, protocol: native}
+  - {method: memae, dataset: ped2, profile: cpu, auc: 0.8611, tolerance: 0.05, full: true, protocol: native}
   - {method: mid_clip, dataset: ped1, profile: cpu, auc: 0.6659, tolerance: 0.005, full: true, protocol: native}
   - {method: mid_clip, dataset: ped2, profile: cpu, auc: 0.6627, tolerance: 0.005, full: true, protocol: native}
   - {method: mnad_pred, dataset: ped2, profile: cpu, auc: 0.9224, tolerance: 0.05, full: true, protocol: native}

@@ -31,5 +31,8 @@ env/bin/pip install --quiet dist/*.whl
 use_it from_wheel
 env/bin/pip uninstall --quiet --yes vadbench
 env/bin/pip install --quiet "git+file://$checkout"
-use_it from_git
+# pip builds the same wheel from git, so it is enough to see that its recipes and results came along.
+"$vadbench" run --method mid_clip --dataset synthetic --profile smoke
+"$vadbench" compare --table 2 >table.txt
+grep -q "Blur-memory" table.txt
 echo "The installed package works."

@@ -50,7 +50,9 @@ def test_vec_scores_alike_with_the_cache_and_without(settings, with_a_pause, run
         np.testing.assert_array_equal(read_own_scores(computed.scores)[clip]["score"], columns["score"])
 
 
-@pytest.mark.parametrize(("name", "files"), [("grid_inpaint", 0), ("frame_pred", 3), ("maam_net", 3 + 2)])
+@pytest.mark.parametrize(
+    ("name", "files"), [("grid_inpaint", 0), ("frame_pred", 0), ("ammc_net", 3 + 2), ("maam_net", 3 + 2)]
+)
 def test_flow_is_cached_for_the_clips_where_something_reads_it(name, files, run_tiny):
     run_tiny(name, settings={"train.holdout": 0})
     assert cache.usage().get("extracted-FlowNetLite", [0])[0] == files

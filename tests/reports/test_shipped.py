@@ -31,9 +31,9 @@ def test_the_docs_show_the_shipped_results(page):
     assert update_docs.updated(text, shipped_results()) == text, "run: python -m ci.update_docs"
 
 
-def test_records_of_format_1_land_where_their_recipes_now_say():
+def test_records_are_placed_and_marked_as_their_recipes_now_say():
     def placing(about):
-        return about.tables, about.figures, about.tables and about.variant_of
+        return about.tables, about.figures, about.tables and about.variant_of, about.fidelity
 
     for method, about in {result.record.method: result.record.about for result in shipped_results()}.items():
         assert placing(about) == placing(load_recipe(method).about), method

@@ -29,6 +29,7 @@ REFUSED = {
     (("method", "reconstruction_with_motion"), ("pseudo_anomaly", "skip_frames")): "2 input frames",
     (("method", "reconstruction_with_motion"), ("pseudo_anomaly", "repeat_frames")): "2 input frames",
     (("memory", "mnad"), ("method", "object_cloze")): "must stay fixed",
+    (("method", "object_cloze"), ("scorer", "place_wise")): "no place",
     (("fusion", "concat"), ("method", "meta_prediction")): "keeps the channels",
     (("loss", "flow_feature"), ("motion", "dis_flow")): "no gradient",
 }

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
-from tests.support.tiny import built
+from tests.support.tiny import built, trained
 from vadbench.registry.catalog import find
 from vadbench.registry.method import Batch, View
 from vadbench.registry.schema import FrameShape
@@ -48,6 +50,23 @@ def test_the_five_losses_of_blur_memory_follow_the_paper():
         },
         rel=1e-4,
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "motion"),
+    [
+        *((name, "flownet_lite") for name in ("frame_pred", "ammc_net", "blur_memory")),
+        ("blur_memory", "vgg_foreground"),
+    ],
+)
+def test_a_perfect_prediction_of_a_crop_has_no_motion_loss(name, motion, tiny_dataset, monkeypatch):
+    settings = {"motion": motion, "train.crop": 16, "train.steps": 1, "train.holdout": 0}
+    settings |= {"motion.steps": 2} if motion == "flownet_lite" else {}
+    term = find("loss", "motion")
+    assert trained(name, tiny_dataset, settings).state.log[0]["motion"] > 0
+    forward = term.forward
+    monkeypatch.setattr(term, "forward", lambda self, made: forward(self, replace(made, output=made.target)))
+    assert trained(name, tiny_dataset, settings).state.log[0]["motion"] == 0
 
 
 def test_without_a_gradient_the_motion_loss_compares_warped_frames():

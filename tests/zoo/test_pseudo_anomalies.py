@@ -41,13 +41,23 @@ def test_grid_masks_are_fixed_at_test_and_fresh_in_training():
     assert torch.equal(grid.eval().masks(32, 32), find("pseudo_anomaly", "grid_mask")(cells=(4,)).eval().masks(32, 32))
 
 
-def test_an_inpainted_pixel_never_sees_itself():
-    method = built("grid_inpaint_no_motion", {"pseudo_anomaly.cells": "[4]"}).eval()
-    frames = torch.randint(100, (2, 48, 64, 3), dtype=torch.uint8)
+def test_a_mixed_grid_takes_each_place_from_one_size_and_hides_each_pixel_once():
+    each, mixed = (generator("grid_mask", cells=(4, 8), at_test=way).eval().masks(64, 96) for way in ("each", "mixed"))
+    assert mixed.shape == (1, 3, 64, 96) and (mixed.sum(1) == 1).all()
+    taken_from = torch.nn.functional.avg_pool2d((each == mixed).all(1).float(), 8) == 1
+    assert taken_from.any(0).all() and (taken_from.float().mean((1, 2)) >= 0.5).all()
+
+
+@pytest.mark.parametrize("staggered", [True, False])
+@pytest.mark.parametrize("frame", [0, 1, 2])
+def test_an_inpainted_pixel_never_sees_itself_and_sees_the_frames_beside_it_if_staggered(frame, staggered):
+    settings = {"pseudo_anomaly.cells": "[4]", "pseudo_anomaly.staggered": staggered}
+    method = built("grid_inpaint_no_motion", settings).eval()
+    frames = torch.randint(100, (4, 48, 64, 3), dtype=torch.uint8)
     changed = frames.clone()
-    changed[1, 8:12, 20:24] = 255
+    changed[1 + frame, 8:12, 20:24] = 255
     before, after = (method.explain(each)["output"] for each in (frames, changed))
-    assert torch.equal(before[:, 8:12, 20:24], after[:, 8:12, 20:24])
+    assert torch.equal(before[:, 8:12, 20:24], after[:, 8:12, 20:24]) == (frame == 1 or not staggered)
     assert not torch.equal(before, after)
 
 

@@ -11,6 +11,7 @@ RECORD_FILE = "record.json"
 SCORES_FILE = "scores.csv"
 REGIONS_FILE = "regions.csv.gz"
 PICTURES_FOLDER = "pictures"
+LEAST_LIVING_VARIATION = 0.01
 
 
 class Metrics(Stored):
@@ -43,6 +44,23 @@ class RegionMetrics(Stored):
     regions: int
     tracks: int
     truth_hash: str
+
+
+class MemoryUse(Stored):
+    """How one of a model's memories answers test frames."""
+
+    name: str  # Its place in the model.
+    items: int
+    in_use: int
+    variation: float  # The read's standard deviation over the places of a frame, as a share of its size.
+
+    @property
+    def collapsed(self) -> bool:
+        return self.in_use < 2 or self.variation < LEAST_LIVING_VARIATION
+
+    def __str__(self) -> str:
+        figures = f"{self.in_use} of {self.items} items in use; the read varies by {self.variation:.2g} of its size"
+        return f"COLLAPSED, so every place reads much the same: {figures}" if self.collapsed else figures
 
 
 class Picture(Stored):
@@ -112,6 +130,7 @@ class Record(Stored):
     repaired_frames: list[str] = []
     retimed_clips: list[str] = []  # Test clips with pauses, or with another rate than the training footage.
     pictures: list[Picture] = []
+    memories: list[MemoryUse] = []
     parameters: int = 0
     flops: int | None = None  # For each frame. None where torch's counter would see a mere part of the work.
     speed: Speed | None = None

@@ -34,10 +34,13 @@ def print_result(result: "RunResult", as_json: bool) -> None:
         print(f"  {'regions':<9} {describe_regions(record.regions, len(record.clips))}")
     for name, value in record.other_metrics.items():
         print(f"  {name:<9} {value:.6g}")
+    for memory in record.memories:
+        print(f"  Memory {memory.name}: {memory}.")
     notes = {
         f"Objects: {record.origin_of_objects}.": record.origin_of_objects,
         "A partial copy of the dataset: not comparable with published figures.": record.partial,
         "An approximate port of the published method.": record.about.fidelity == "approximate",
+        "The recipe departs from its paper; the method's page says where.": record.about.fidelity == "departs",
         f"The recipe was developed on {record.test}'s test set.": record.test in record.about.developed_on,
         f"The first {record.adaptation_frames} frames of each clip adapt the model and do not count.": record.shots,
         f"Continued from {record.continued_from}, which other code began.": record.continued_from,

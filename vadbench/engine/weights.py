@@ -1,6 +1,7 @@
 """Weights and checkpoints on disk: safetensors only, so that loading one runs no code."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -47,8 +48,8 @@ def save_weights(module: nn.Module, path: Path, state: TrainingState | None = No
     write_bytes(path, save({name: tensor.contiguous() for name, tensor in dense.items()}, notes or None))
 
 
-def load_weights(module: nn.Module, path: Path) -> TrainingState:
-    """Fill the module, strictly. A checkpoint also gives the state of its training."""
+def load_weights(module: nn.Module, path: Path, swappable: Collection[str] = ()) -> TrainingState:
+    """Fill the module, strictly but for `swappable` slots. A checkpoint also gives the state of its training."""
     try:
         with safe_open(path, "pt") as file:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
@@ -62,6 +63,7 @@ def load_weights(module: nn.Module, path: Path) -> TrainingState:
         held = [tensors.pop(_ATTRIBUTE + str(number)).clone() for number in range(count)]
         restore_attributes(module, Attributes(json.loads(notes.get("attributes", "{}")), held))
         size_buffers(module, tensors)
+        _swap(tensors, module.state_dict(), swappable)
         module.load_state_dict(tensors)
     except (SafetensorError, RuntimeError, ValueError, OSError, LookupError, TypeError, AttributeError) as error:
         raise UserError(
@@ -69,6 +71,15 @@ def load_weights(module: nn.Module, path: Path) -> TrainingState:
             f"Restore it, or delete {path.parent} to train again."
         ) from None
     return TrainingState(step, seconds, log, moments)
+
+
+def _swap(stored: dict[str, Tensor], own: dict[str, Tensor], slots: Collection[str]) -> None:
+    """Where a slot now holds another part, drop the old one's tensors and leave the new one's as they are."""
+    for name in [name for name in own.keys() ^ stored.keys() if name.partition(".")[0] in slots]:
+        if name in own:
+            stored[name] = own[name]
+        else:
+            del stored[name]
 
 
 def _pretrained(place: str, part: Component) -> dict[str, Tensor]:

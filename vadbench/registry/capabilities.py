@@ -1,8 +1,8 @@
 """What only some methods can do. A method has a capability by having its members; it need not subclass anything."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from typing import Literal, Protocol, runtime_checkable
+from collections.abc import Callable, Iterable, Mapping
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from torch import Tensor, nn
 
@@ -42,6 +42,25 @@ class UsesExtractors(Protocol):
 
     def extractors(self, *, training: bool) -> Mapping[str, Extractor]:
         """Those that training reads, from `Batch.extracted`, or that scoring reads, from `cached_rows`."""
+
+
+class MemoryRead(NamedTuple):
+    read: Tensor  # (maps, channels, h, w)
+    affinity: Tensor  # (maps, h * w, items): how well each item suits each place.
+
+
+@runtime_checkable
+class Remembers(Protocol):
+    def memory_reads(self, frames: Tensor) -> list[tuple[str, MemoryRead]]:
+        """Every read of a memory while `score` takes these frames, after the memory's name."""
+
+
+@runtime_checkable
+class LearnsNormalErrors(Protocol):
+    """Of a part, such as a scorer."""
+
+    def learn_normal_errors(self, error_maps: Iterable[Tensor]) -> None:
+        """Take batches of the trained method's error maps of training frames, before the method's `calibrate`."""
 
 
 @runtime_checkable

@@ -18,7 +18,7 @@ from vadbench.errors import UserError, unknown
 
 Profile = Literal["paper", "cpu", "smoke"]
 Protocol = Literal["native", "standard", "online"]
-Fidelity = Literal["exact", "approximate", "own", "control"]
+Fidelity = Literal["exact", "departs", "approximate", "own", "control"]
 AblationTable = Literal["4", "losses", "cues"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 

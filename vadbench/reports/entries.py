@@ -137,6 +137,7 @@ class BenchmarkEntry:
         objects = {record.train_objects, record.test_objects} - {""}
         applies = {
             "approximate": record.about.fidelity == "approximate",
+            "departs from its paper": record.about.fidelity == "departs",
             "developed on this test set": record.test in record.about.developed_on and not record.own_dataset,
             "temporal filter": bool(record.temporal_filter),
             "given objects": GIVEN in objects,

@@ -55,6 +55,7 @@ def write_run_report(run_dir: Path) -> Path:
     # A plugin's metric may have any unit, so it stands apart from the tables of percentages.
     for entry in entries:
         facts |= {f"{name} ({_where(entry)})": f"{value:g}" for name, value in entry.record.other_metrics.items()}
+        facts |= {f"Memory {each.name} ({_where(entry)})": str(each) for each in entry.record.memories}
     path = run_dir / REPORT_FILE
     write_text(path, html.render(entries[0].label, tables, figures, {key: text for key, text in facts.items() if text}))
     return path

@@ -32,6 +32,10 @@ class Scorer(Component):
         """(N, H, W) to (N,). Higher is more anomalous."""
         raise NotImplementedError
 
+    def anywhere(self, error_map: Tensor) -> Tensor:
+        """As `forward`, for errors other than the frame's own: what is known of the frame's places does not apply."""
+        return self(error_map)
+
 
 def negative_psnr(error: Tensor) -> Tensor:
     return 10 * error.clamp(min=SMALLEST_ERROR).log10()

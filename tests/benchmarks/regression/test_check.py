@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from vadbench.benchmarks.regression.cases import DEFAULT_FILE, read_cases, write_cases
+from vadbench.benchmarks.regression.pins import PINS_FILE, read_pins
 from vadbench.data.datasets import dataset as datasets
 from vadbench.engine.streams import Engine
 from vadbench.engine.training import trainer
-from vadbench.registry.recipes import list_recipes
+from vadbench.registry.recipes import list_recipes, load_recipe
 from vadbench.reports.sources import shipped_results
 
 CASES = read_cases(DEFAULT_FILE)
@@ -79,13 +80,15 @@ def test_a_check_with_nothing_to_check_does_not_pass(cli, shipped_case, tmp_path
     assert cli("check", tmp_path / "empty.yaml").status == 2
 
 
-def test_no_trained_case_would_pass_at_chance():
-    trained = [case for case in CASES if not case.full and case.method not in ("mid_clip", "random")]
-    assert [case.name for case in trained if case.auc - case.tolerance < 0.6] == []
+def test_no_quick_case_of_a_method_would_pass_below_copy_last():
+    quick = [case for case in CASES if not case.full]
+    floors = {(case.dataset, case.protocol): case.auc for case in quick if case.method == "copy_last"}
+    methods = [case for case in quick if load_recipe(case.method).about.fidelity != "control"]
+    assert [case.name for case in methods if case.auc - case.tolerance <= floors[case.dataset, case.protocol]] == []
 
 
-def test_every_recipe_that_needs_no_download_has_a_quick_case():
-    quick = {case.method for case in CASES if case.dataset == "synthetic" and not case.full}
+def test_every_recipe_that_needs_no_download_has_a_pin_or_a_quick_case():
+    quick = {row.method for row in [*read_pins(PINS_FILE), *(case for case in CASES if not case.full)]}
     assert quick == {entry.name for entry in list_recipes()} - {"blur_memory_vgg"}
 
 

@@ -58,7 +58,7 @@ def test_the_folder_is_whole_and_its_recipe_repeats_the_run(run_tiny, tiny_datas
     files = {"run.json", "recipe.yaml", "model.safetensors", "training.csv", "normal.csv", "report.html", "tests"}
     assert {path.name for path in result.run_dir.iterdir()} - {".lock"} == files
     for picture in result.record.pictures:
-        assert set(picture.panels) == {"frame", "input", "output", "error", "motion", "output_motion"}
+        assert set(picture.panels) == {"frame", "input", "output", "error", "memory", "motion", "output_motion"}
         assert all(cv2.imread(str(result.scores.parent / "pictures" / name)).any() for name in picture.panels.values())
     assert {picture.reason for picture in result.record.pictures} == {"sample", "miss", "false_alarm"}
     (again,) = vadbench.run(result.run_dir / "recipe.yaml", tiny_dataset, seeds=np.arange(1), out=tmp_path / "again")
@@ -173,7 +173,7 @@ def test_wrong_labels_stop_before_training(command, copy, tmp_path):
     assert outcome.status == 2 and "99" in outcome.err and not (tmp_path / "runs").exists()
 
 
-@pytest.mark.parametrize(("name", "frames"), [("mpn", 5), ("grid_inpaint", 1), ("lntra", 8)])
+@pytest.mark.parametrize(("name", "frames"), [("mpn", 5), ("grid_inpaint", 3), ("lntra", 8)])
 def test_one_shot_is_one_window(name, frames, run_tiny):
     assert run_tiny(name, shots=1).record.adaptation_frames == frames
 

@@ -29,7 +29,7 @@ def test_the_stored_model_gives_the_stored_scores(path):
     scores = [score for score in map(detector, np.split(strip, 30)) if score is not None]
     stored = read_own_scores(path / "tests" / "street" / "scores.csv")["a"]["score"]
     assert len(scores) > 20
-    np.testing.assert_allclose(scores, stored[-len(scores) :], atol=2e-3)
+    np.testing.assert_allclose(scores, stored[-len(scores) :], atol=min(2e-3, 0.01 * np.ptp(stored)))
 
 
 @every_run

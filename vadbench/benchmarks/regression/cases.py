@@ -10,7 +10,7 @@ from vadbench.benchmarks.runs.request import Request
 from vadbench.errors import UserError
 from vadbench.files import write_text
 from vadbench.registry.recipes import settings_text
-from vadbench.registry.schema import Fraction, Profile, Protocol, Settings, validate
+from vadbench.registry.schema import Fraction, Model, Profile, Protocol, Settings, validate
 from vadbench.registry.yaml_text import lower_keys, read_yaml
 
 DEFAULT_FILE = Path(__file__).parents[3] / "ci" / "expected.yaml"
@@ -52,19 +52,24 @@ class Case(Settings):
 
 
 def read_cases(path: Path) -> list[Case]:
-    document = read_yaml(path)
-    cases = document.pop("cases", None)
-    if document or not isinstance(cases, list) or not cases or not all(isinstance(case, dict) for case in cases):
-        raise UserError(
-            f"{path} should hold only 'cases:' and a list of {{method, dataset, profile, protocol, auc, tolerance}}."
-        )
-    return [validate(Case, lower_keys(case, str(path)), f"{path}, case {n}") for n, case in enumerate(cases, 1)]
+    return read_rows(path, "case", Case, "method, dataset, profile, protocol, auc, tolerance")
 
 
 def write_cases(path: Path, cases: list[Case]) -> None:
-    """A case to a line, below the file's comments."""
+    write_rows(path, "case", [{**case.model_dump(exclude_defaults=True), "protocol": case.protocol} for case in cases])
+
+
+def read_rows(path: Path, noun: str, model: type[Model], fields: str) -> list[Model]:
+    document = read_yaml(path)
+    rows = document.pop(f"{noun}s", None)
+    if document or not isinstance(rows, list) or not rows or not all(isinstance(row, dict) for row in rows):
+        raise UserError(f"{path} should hold only '{noun}s:' and a list of {{{fields}}}.")
+    return [validate(model, lower_keys(row, str(path)), f"{path}, {noun} {n}") for n, row in enumerate(rows, 1)]
+
+
+def write_rows(path: Path, noun: str, rows: list[dict[str, Any]]) -> None:
+    """A row to a line, below the file's comments."""
     old = path.read_text(encoding="utf-8-sig", errors="replace").splitlines() if path.exists() else []
-    rows = [{**case.model_dump(exclude_defaults=True), "protocol": case.protocol} for case in cases]
     lines = [yaml.safe_dump(row, default_flow_style=True, sort_keys=False, width=1000).strip() for row in rows]
     comments = [line.strip() for line in old if line.lstrip().startswith("#")]
-    write_text(path, "\n".join([*comments, "cases:", *(f"  - {line}" for line in lines), ""]))
+    write_text(path, "\n".join([*comments, f"{noun}s:", *(f"  - {line}" for line in lines), ""]))

@@ -14,12 +14,14 @@ from vadbench.benchmarks.evaluation.evaluator import EvalContext
 from vadbench.benchmarks.evaluation.suite import EvaluatorSuite
 from vadbench.benchmarks.records import PICTURES_FOLDER, RECORD_FILE, REGIONS_FILE, SCORES_FILE, Record
 from vadbench.benchmarks.runs.cost import count_flops, measure_speed
+from vadbench.benchmarks.runs.memory_use import memory_use
 from vadbench.benchmarks.runs.object_pictures import save_object_pictures
 from vadbench.benchmarks.runs.objects import origin_of_objects
 from vadbench.benchmarks.runs.outlines import outlined
 from vadbench.benchmarks.runs.pictures import choose_frames, save_pictures
 from vadbench.benchmarks.runs.scoring import score_clips
 from vadbench.benchmarks.runs.testset import TestSet
+from vadbench.data.names import listed
 from vadbench.data.region_files import RegionWriter
 from vadbench.data.regions import Regions
 from vadbench.data.scorefile import SCORE, write_scores
@@ -128,6 +130,7 @@ def score_and_record(job: ScoringJob, test_set: TestSet, folder: ModelFolder, pl
         repaired_frames=info.repaired_frames + [frame for clip in dataset.test for frame in clip.repaired],
         retimed_clips=[shot.whole.name for shot in shots if shot.is_retimed],
         pictures=[outlined(picture, test_set) for picture in pictures],
+        memories=memory_use(engine, shots),
         parameters=info.parameters,
         flops=flops,
         speed=measure_speed(engine, longest) if costed else None,
@@ -139,6 +142,8 @@ def score_and_record(job: ScoringJob, test_set: TestSet, folder: ModelFolder, pl
     )
     for damage in record.repaired_frames:
         log.warning("Damaged footage: %s", damage)
+    if collapsed := [memory.name for memory in record.memories if memory.collapsed]:
+        log.warning("The memory has collapsed, and every place reads much the same: %s.", listed(collapsed))
     write_stored(record, place / RECORD_FILE)
     return record
 

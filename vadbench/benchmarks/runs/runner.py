@@ -38,7 +38,7 @@ class RunResult:
         """What `--json` prints."""
         shown = {"method", "settings", "train", "test", "profile", "seed", "shots", "partial", "metrics", "pixel"}
         shown |= {"adaptation_frames", "parameters", "repaired_frames", "seconds", "code_hash", "continued_from"}
-        shown |= {"retimed_clips", "other_metrics", "train_objects", "test_objects"}
+        shown |= {"memories", "retimed_clips", "other_metrics", "train_objects", "test_objects"}
         values = self.record.model_dump(mode="json", include=shown | {"corruption", "code_changed"})
         values |= region_summary(self.record.regions)
         places = {"run_dir": str(self.run_dir), "scores": str(self.scores)}

@@ -21,6 +21,7 @@ from vadbench.engine.streams import Columns, Engine, pacing_of
 from vadbench.engine.training.distributed import World
 from vadbench.engine.training.footage import TrainingFootage
 from vadbench.engine.training.loop import optimise
+from vadbench.engine.training.normal_errors import teach_normal_errors
 from vadbench.engine.training.segments import Segment, plan
 from vadbench.engine.training.untrained import require_no_random_weights
 from vadbench.engine.weights import TrainingState, load_weights, save_weights
@@ -92,7 +93,7 @@ def train(
 
     shared = shared_attributes(method)
     if weights:
-        state = load_weights(method, weights)
+        state = load_weights(method, weights, swappable=method.scoring_settings)
     elif recipe.train.weights:
         state = _fit(method, footage, Path(recipe.train.weights))
     else:
@@ -109,6 +110,7 @@ def train(
         optimise(method, footage, recipe.train, seed, state, world=world, save=save)
 
     with torch.no_grad():
+        teach_normal_errors(Engine(method, recipe.scoring, device), footage)
         method.eval().calibrate(footage)
     if recipe.train.weights:  # What the file holds stands, whatever `fit` and `calibrate` found.
         load_state_dict_file(method, Path(recipe.train.weights))

@@ -23,6 +23,7 @@ CAPTIONS = {
     "objects": "flagged object and its track",
     "input": "network input",
     "motion": "motion",
+    "memory": "memory item read",
     "output": "output",
     "output_motion": "motion of the output",
     "error": "error map",

@@ -18,6 +18,7 @@ CLIPS_ONLY = "clips only"
 # Caveat: its mark, and what the mark means.
 MARKS = {
     "approximate": ("a", "approximate: built from an incomplete description of the method"),
+    "departs from its paper": ("p", "departs from what its paper states, as the method's page explains"),
     "developed on this test set": ("d", "the recipe's defaults were developed on this test set"),
     "temporal filter": ("t", "the method filters its scores over time"),
     "given objects": ("g", "on the dataset's own tracks or boxes"),

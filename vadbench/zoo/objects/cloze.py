@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from vadbench.errors import UserError
 from vadbench.registry.build import Parts
+from vadbench.registry.capabilities import LearnsNormalErrors
 from vadbench.registry.catalog import register
 from vadbench.registry.method import Batch, Extractor
 from vadbench.registry.objects import ObjectSource
@@ -55,6 +56,8 @@ class ObjectCloze(Restorer):
         )
         self.exportable, self._cropped = False, parts.crop is not None
         self.add_losses(parts, whole_frames=False)
+        if isinstance(self.scorer, LearnsNormalErrors):
+            raise UserError("Objects are scored as patches, which have no place in the frame. Use --set scorer=mse.")
         if any(memory.adapts for memory in self.memories):
             raise UserError("Objects are scored together, so the memory must stay fixed: --set memory.update_below=0.")
 

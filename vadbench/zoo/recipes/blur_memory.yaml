@@ -2,7 +2,7 @@ about:
   summary: Predicts a clean frame from four blurred ones, with a motion-guided memory (Lyu et al.)
   label: Blur-memory (fore-based)
   family: ours
-  fidelity: exact
+  fidelity: departs
 method: {type: prediction, frames: 4}
 pseudo_anomaly: {type: gaussian_blur, kernel: 3, sigma: 5}
 motion: foreground

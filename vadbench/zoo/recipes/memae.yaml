@@ -5,7 +5,7 @@ about:
   fidelity: exact
 method: {type: reconstruction, frames: 16, score_all_frames: true}
 frames: {colour: false}
-network: {type: autoencoder_3d, tanh: false}
+network: {type: autoencoder_3d, tanh: false, init_std: 0.02}
 skip: none
 memory: memae
 scorer: mae

@@ -8,3 +8,6 @@ skip: none
 memory: {separateness: 0.01, update_below: 0.015}
 losses: {compactness: 0.01}
 native: {skip_first: 0}
+profiles:
+  paper:
+    train: {lr: 2e-5}

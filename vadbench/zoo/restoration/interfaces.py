@@ -27,6 +27,7 @@ class PseudoAnomaly(Component):
     kind = "pseudo_anomaly"
     always: ClassVar[bool] = False
     min_frames: ClassVar[int] = 1
+    staggered = False  # Whether each frame of a pass takes the next mask, in place of the same one.
     stretch = 1  # Frames that `corrupt` takes for each frame that it returns.
 
     def __init__(self, *, probability: Fraction = 0.2, form: Literal["restore", "repel"] = "restore") -> None:
@@ -61,6 +62,8 @@ class Readout:
     query: Tensor | None = None
     match: Tensor | None = None
     terms: dict[str, Tensor] = field(default_factory=dict)  # The memory's own weighted loss terms.
+    # (B, h * w, items): how well each item suits each place. With it, a run records how the memory is used.
+    affinity: Tensor | None = None
 
     def squared_distances(self) -> Tensor:
         assert self.query is not None and self.match is not None
@@ -181,7 +184,7 @@ class Loss(Component):
     kind, group_key = "loss", "losses"
     # The term is left out of a model that has none of this, such as `motion` under `--set motion=none`.
     needs: ClassVar[Need | None] = None
-    reads_target_motion: ClassVar[bool] = True  # Whether it calls `Attempt.target_motion`, if it needs motion.
+    reads_target_motion = True  # Whether it calls `Attempt.target_motion`, if it needs motion.
     training_only = True
 
     def __init__(self, shape: FrameShape, *, weight: NonNegativeFloat = 1.0) -> None:

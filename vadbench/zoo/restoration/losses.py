@@ -14,6 +14,7 @@ from vadbench.registry.catalog import register
 from vadbench.registry.schema import FrameShape
 from vadbench.zoo.motion.interfaces import Motion, warp
 from vadbench.zoo.restoration.interfaces import Attempt, Loss
+from vadbench.zoo.restoration.memories import centre
 from vadbench.zoo.restoration.networks.unet import Width
 
 
@@ -43,9 +44,15 @@ class Similarity(Loss):
 
     needs = "motion_encoder"
 
+    def __init__(self, shape: FrameShape, *, centred: bool = False, **settings: Any) -> None:
+        """`centred` takes each map's mean away first, so that a constant that both share earns nothing."""
+        super().__init__(shape, **settings)
+        self.centred = centred
+
     def forward(self, attempt: Attempt) -> Tensor:
         assert attempt.appearance is not None and attempt.guide is not None
-        return 1 - F.cosine_similarity(attempt.appearance.float(), attempt.guide.float()).mean()
+        looks, moves = (centre(each) if self.centred else each.float() for each in (attempt.appearance, attempt.guide))
+        return 1 - F.cosine_similarity(looks, moves).mean()
 
 
 @register("compactness")
@@ -65,14 +72,17 @@ class MotionDifference(Loss):
     needs = "motion"
 
     def forward(self, attempt: Attempt) -> Tensor:
-        real = attempt.target_motion()[:, -1]
-        if attempt.motion.differentiable:
-            made = attempt.motion(attempt.ending_in(attempt.output), attempt.view)[:, -1]
-            return attempt.mean((made - real).abs())
-        difference = (attempt.output - attempt.target)[:, -1]
-        return attempt.mean(warp(difference, real).abs())
+        if not attempt.motion.differentiable:
+            difference = (attempt.output - attempt.target)[:, -1]
+            return attempt.mean(warp(difference, attempt.target_motion()[:, -1]).abs())
+        made = attempt.motion(attempt.ending_in(attempt.output), attempt.view)
+        # Not the cached image: that saw the whole frame, in another precision, so no output could match it.
+        with torch.no_grad():
+            real = attempt.motion(attempt.ending_in(attempt.target), attempt.view)
+        return attempt.mean((made - real).abs())
 
     def check(self, motion: Motion) -> None:
+        self.reads_target_motion = not motion.differentiable
         if not motion.differentiable and not motion.is_flow:
             raise UserError("The loss 'motion' needs flow or a differentiable source. Add --set losses.motion=none.")
 

@@ -26,6 +26,11 @@ def _to_map(queries: Tensor, like: Tensor) -> Tensor:
     return queries.transpose(1, 2).unflatten(2, like.shape[2:])
 
 
+def centre(features: Tensor) -> Tensor:
+    """What sets each place apart from the rest of its map."""
+    return features.float() - features.float().mean((2, 3), keepdim=True)
+
+
 def _uniform_items(items: int, channels: int) -> nn.Parameter:
     return nn.Parameter((torch.rand(items, channels) * 2 - 1) / channels**0.5)
 
@@ -42,15 +47,18 @@ class NoMemory(Memory):
 class MotionGuided(Memory):
     """Learned items, read by cosine similarity; queried by motion in training, by appearance at test (Lyu et al.)."""
 
-    def __init__(self, channels: int, *, items: Items = 10) -> None:
+    def __init__(self, channels: int, *, items: Items = 10, centred: bool = False) -> None:
+        """`centred` takes the map's mean from each query and gives all unit length, so no constant can suit them."""
         super().__init__(channels)
-        self.items = _uniform_items(items, channels)
+        self.items, self.centred = _uniform_items(items, channels), centred
 
     def forward(self, features: Tensor) -> Readout:
-        queries = _to_queries(features)
-        cosines = F.normalize(queries, dim=-1) @ F.normalize(self.items, dim=-1).T
-        read = cosines.softmax(-1) @ self.items
-        return Readout(_to_map(read, features), queries, read)
+        queries = _to_queries(centre(features) if self.centred else features)
+        unit_queries, unit_items = F.normalize(queries, dim=-1), F.normalize(self.items, dim=-1)
+        cosines = unit_queries @ unit_items.T
+        queries, items = (unit_queries, unit_items) if self.centred else (queries, self.items)
+        read = cosines.softmax(-1) @ items
+        return Readout(_to_map(read, features), queries, read, affinity=cosines)
 
 
 @register("memae")
@@ -69,12 +77,13 @@ class SparseMemory(Memory):
 
     def forward(self, features: Tensor) -> Readout:
         queries = _to_queries(features)
-        weights = (queries @ self.items.T).float().softmax(-1)
+        similarity = (queries @ self.items.T).float()
+        weights = similarity.softmax(-1)
         # The paper's ReLU(w - t) * w / |w - t| is this step, without its huge gradients beside the threshold.
         weights = F.normalize(weights * (weights > self.shrink), p=1, dim=-1, eps=TINY)
         read = weights @ self.items
         terms = {"entropy": -self.entropy * (weights * torch.log(weights + TINY)).sum(-1).mean()}
-        return Readout(_to_map(read, features), queries, read, terms)
+        return Readout(_to_map(read, features), queries, read, terms, similarity)
 
 
 @register("mnad")
@@ -117,7 +126,7 @@ class PrototypeMemory(Memory):
             anchor, positive, negative = (each.flatten(0, 1) for each in (queries, nearest, second))
             terms["separateness"] = self.separateness * F.triplet_margin_loss(anchor, positive, negative)
             self.items.copy_(self._updated(items, queries))
-        return Readout(_to_map(read, features), queries, nearest, terms)
+        return Readout(_to_map(read, features), queries, nearest, terms, similarity)
 
     def observe(self, readout: Readout, squared_error: Tensor) -> None:
         if readout.query is not None:
@@ -170,11 +179,13 @@ class Codebook(Memory):
     def forward(self, features: Tensor) -> Readout:
         queries = _to_queries(self.narrow(features)).float()
         with full_precision(features), torch.no_grad():
-            chosen = (2 * queries @ self.codes.T - self.codes.square().sum(1)).topk(self.nearest).indices
+            nearness = 2 * queries @ self.codes.T - self.codes.square().sum(1)
+            chosen = nearness.topk(self.nearest).indices
             codes = self.codes[chosen]
             if self.training:
                 self._follow(queries.flatten(0, 1), chosen[..., 0].flatten())
-        return Readout(self.widen(_to_map(codes.flatten(-2), features)), queries, codes[..., 0, :])
+        read = self.widen(_to_map(codes.flatten(-2), features))
+        return Readout(read, queries, codes[..., 0, :], affinity=nearness)
 
     def _follow(self, queries: Tensor, owners: Tensor) -> None:
         ones = torch.ones_like(owners, dtype=queries.dtype)
@@ -207,7 +218,7 @@ class PooledPrototypes(Memory):
             read = F.normalize(similarity.softmax(-1) @ prototypes, dim=-1)
             nearest = prototypes.gather(1, similarity.argmax(-1, keepdim=True).expand_as(queries))
             terms = {"diversity": self.diversity * self._crowding(prototypes)} if self.training else {}
-        return Readout(_to_map(read, features), queries, nearest, terms)
+        return Readout(_to_map(read, features), queries, nearest, terms, similarity)
 
     @staticmethod
     def _crowding(prototypes: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Corruptions of a network's input."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
@@ -64,33 +64,45 @@ class Noise(PseudoAnomaly):
 class GridMask(InputCorruption):
     """Hides disjoint sets of grid cells in turn, at several cell sizes (Tan and He; RIAD)."""
 
-    profiles = {"cpu": {"cells": (2, 4)}, "smoke": {"cells": (2, 4)}}
+    profiles = {"smoke": {"cells": (2, 4)}}
+    scoring_settings = ("at_test",)
 
     def __init__(
         self,
         *,
         cells: Annotated[tuple[PositiveInt, ...], Field(min_length=1, max_length=8)] = (8, 16),
         passes: Annotated[int, Field(ge=2, le=16)] = 3,
+        staggered: bool = False,
+        at_test: Literal["each", "mixed"] = "each",
     ) -> None:
+        """With `staggered`, neighbouring frames hide different cells, so that motion can fill them in.
+
+        Scoring takes `each` cell size in turn, or one grid of `mixed` sizes, which costs as much as one size.
+        """
         super().__init__()
-        self.cells, self.passes = cells, passes
+        self.cells, self.passes, self.staggered, self.at_test = cells, passes, staggered, at_test
         self._test_masks: dict[tuple[int, int], Tensor] = {}
 
     def masks(self, height: int, width: int) -> Tensor:
         if self.training:
-            return self._draw(self.cells[int(torch.randint(len(self.cells), ()))], height, width, None)[None]
+            cell = self.cells[int(torch.randint(len(self.cells), ()))]
+            return _deal_cells(cell, self.passes, height, width, None)[None]
         if (height, width) not in self._test_masks:
             generator = torch.Generator().manual_seed(MASK_TEST_SEED)
-            self._test_masks[height, width] = torch.stack(
-                [self._draw(cell, height, width, generator) for cell in self.cells]
-            )
+            groups = torch.stack([_deal_cells(cell, self.passes, height, width, generator) for cell in self.cells])
+            if self.at_test == "mixed":
+                places = _deal_cells(max(self.cells), len(groups), height, width, generator)
+                groups = (groups * places[:, None]).sum(0, keepdim=True)
+            self._test_masks[height, width] = groups
         return self._test_masks[height, width]
 
-    def _draw(self, cell: int, height: int, width: int, generator: torch.Generator | None) -> Tensor:
-        rows, columns = -(-height // cell), -(-width // cell)
-        owner = (torch.randperm(rows * columns, generator=generator) % self.passes).view(rows, columns)
-        pixels = owner[torch.arange(height) // cell][:, torch.arange(width) // cell]
-        return F.one_hot(pixels, self.passes).permute(2, 0, 1).float()
+
+def _deal_cells(cell: int, sets: int, height: int, width: int, generator: torch.Generator | None) -> Tensor:
+    """A grid's cells, shuffled into disjoint sets of nearly one size: (sets, H, W)."""
+    rows, columns = -(-height // cell), -(-width // cell)
+    owner = (torch.randperm(rows * columns, generator=generator) % sets).view(rows, columns)
+    pixels = owner[torch.arange(height) // cell][:, torch.arange(width) // cell]
+    return F.one_hot(pixels, sets).permute(2, 0, 1).float()
 
 
 def _one_of(factors: tuple[int, ...], count: int) -> Tensor:

@@ -43,27 +43,32 @@ class Corruption:
     def hidden(self, images: Tensor) -> Tensor:
         """As the first pass would see them."""
         group = self.masks(images)[0]
-        return images if group is None else images * (1 - group[0])
+        return images if group is None else images * (1 - group[0, :, None])
 
     def _corrupted(self, frames: Tensor) -> Tensor:
         return self.generator.corrupt(frames[:, : self.layout.window * self.generator.stretch])
 
     def masks(self, images: Tensor) -> Sequence[Tensor | None]:
-        """Each group of masks (passes, H, W), or one None where nothing is hidden."""
+        """Each group of masks (passes, T, H, W), or one None where nothing is hidden. T may be 1."""
         acts = self.generator.always or self.generator.training
         masks = self.generator.masks(*images.shape[-2:]) if acts else None
-        return [None] if masks is None else masks.to(images.device, non_blocking=images.is_cuda).unbind()
+        if masks is None:
+            return [None]
+        masks = masks.to(images.device, non_blocking=images.is_cuda)
+        shifts = range(images.shape[1] if self.generator.staggered else 1)
+        return torch.stack([masks.roll(-shift, 1) for shift in shifts], 2).unbind()
 
 
 def restore_masked(restore: Restore, inputs: Tensor, clean: Windows, masks: Tensor | None) -> NetworkOutput:
-    """Restore once for each mask (passes, H, W), and take each pixel from the pass that hid it."""
+    """Restore once for each mask (passes, T, H, W), and take each pixel from the pass that hid it."""
     if masks is None:
         return restore(inputs, clean)
-    passes, hidden = len(masks), masks[:, None, None, None]
+    passes, hidden = len(masks), masks[:, None, :, None]
     restored = restore((inputs * (1 - hidden)).flatten(0, 1), clean.map(lambda each: each.repeat(passes, 1, 1, 1, 1)))
 
     def joined(images: Tensor) -> Tensor:
-        return (images.unflatten(0, (passes, -1)) * hidden).sum(0)
+        # Where frames are predicted, there are fewer outputs than inputs.
+        return (images.unflatten(0, (passes, -1)) * hidden[:, :, -images.shape[1] :]).sum(0)
 
     motion = None if restored.motion is None else joined(restored.motion)
     return replace(restored, output=joined(restored.output), motion=motion)

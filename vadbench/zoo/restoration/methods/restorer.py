@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from vadbench.errors import UserError
 from vadbench.registry.build import Parts
+from vadbench.registry.capabilities import MemoryRead
 from vadbench.registry.method import (
     Batch,
     Extractor,
@@ -26,6 +27,7 @@ from vadbench.zoo.restoration.interfaces import Attempt, Images, Loss, Memory, N
 from vadbench.zoo.restoration.methods.autoencoder import NetworkOutput
 from vadbench.zoo.restoration.methods.corruption import Corruption, restore_masked
 from vadbench.zoo.restoration.methods.cue_mix import CueMix
+from vadbench.zoo.restoration.methods.memory_watch import item_picture, watching_memories
 from vadbench.zoo.restoration.methods.windows import Layout, Windows
 from vadbench.zoo.scorers import Scorer
 
@@ -205,7 +207,8 @@ class Restorer(Method):
             cues["memory"] = torch.stack([each.reshape(passes, count, -1).mean((0, 2)) for each in distances]).mean(0)
         if self.predicts_motion:
             predicted = [each.motion for each in attempts if each.motion is not None]
-            cues["motion"] = self.scorer(self._error_map(predicted, self.motion.to_unit(clean.motion()[:, targets])))
+            real = self.motion.to_unit(clean.motion()[:, targets])
+            cues["motion"] = self.scorer.anywhere(self._error_map(predicted, real))
         for memory, readout in zip(self.memories, attempts[0].readouts, strict=True):
             if memory.adapts:
                 memory.observe(readout, ((attempts[0].output - clean.frames[:, targets]) / 2).square())
@@ -219,14 +222,23 @@ class Restorer(Method):
             maps = [self.scorer.error_map(each[:, counted].flatten(0, 1), real.flatten(0, 1)) for each in outputs]
         return torch.stack(maps).unflatten(1, (-1, real.shape[1])).mean((0, 2))
 
+    def memory_reads(self, frames: Tensor) -> list[tuple[str, MemoryRead]]:
+        with watching_memories(self) as reads:
+            if self.has_memory:
+                self.score(frames)
+        return reads
+
     def explain(self, frames: Tensor) -> dict[str, Tensor]:
         layout = self.layout
         clean = self.test_windows(frames[1:], {})
         inputs = self.corruption.test_inputs(clean.frames)
-        restored = restore_masked(self.restore, inputs, clean, self.corruption.masks(inputs)[0])
+        with watching_memories(self) as reads:
+            restored = restore_masked(self.restore, inputs, clean, self.corruption.masks(inputs)[0])
         output = restored.output[0, layout.scored - layout.targets.start]
         shown = min(layout.scored - layout.inputs.start, self.inputs.frames - 1)
         pictures = {"input": self.corruption.hidden(inputs)[0, shown], "output": output}
+        if reads:
+            pictures["memory"] = item_picture(reads[0][1], output.shape[-2:])
         if self.motion.channels:
             previous, frame = to_signed(frames[layout.scored : layout.scored + 2])
             pictures["motion"] = self._motion_picture(previous, frame)

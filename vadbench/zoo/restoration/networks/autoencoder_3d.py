@@ -1,6 +1,8 @@
 from collections.abc import Sequence
+from typing import TypeVar
 
 import torch
+from pydantic import PositiveFloat
 from torch import Tensor, nn
 
 from vadbench.registry.catalog import register
@@ -10,6 +12,7 @@ from vadbench.zoo.restoration.networks.unet import Width
 
 SLOPE = 0.2
 TIME_STRIDES = (1, 2, 2, 2)
+Half = TypeVar("Half", Encoder, Decoder)
 
 
 def _fold(volume: Tensor) -> Tensor:
@@ -100,12 +103,20 @@ class Autoencoder3D(Network):
     multiple = 16
     convolves_time = True
 
-    def __init__(self, *, width: Width = 32, tanh: bool = True) -> None:
+    def __init__(self, *, width: Width = 32, tanh: bool = True, init_std: PositiveFloat | None = None) -> None:
+        """With `init_std`, kernels start normal about 0 and normalisation's scales about 1, as MemAE's do."""
         super().__init__()
+        self.init_std = init_std
         self.widths, self.tanh = [3 * width, 4 * width, 8 * width, 8 * width], tanh
 
     def encoder(self, images: Images) -> Encoder:
-        return Conv3dEncoder(images, self.widths)
+        return self._initialised(Conv3dEncoder(images, self.widths))
 
     def decoder(self, encoder: Encoder, incoming: Sequence[int], images: Images) -> Decoder:
-        return Conv3dDecoder(encoder, incoming, images, self.tanh)
+        return self._initialised(Conv3dDecoder(encoder, incoming, images, self.tanh))
+
+    def _initialised(self, half: Half) -> Half:
+        for layer in half.modules():
+            if self.init_std and isinstance(layer, nn.Conv3d | nn.ConvTranspose3d | nn.BatchNorm3d):
+                nn.init.normal_(layer.weight, float(isinstance(layer, nn.BatchNorm3d)), self.init_std)
+        return half

@@ -1,0 +1,44 @@
+# First losses and scores for `vadbench check`. `python -m ci.pin` measures them; see docs/contributing.md.
+pins:
+  - {method: ammc_net, settings: {motion.steps: '2'}, losses: {intensity: 0.1661026, gradient: 0.5105227, adversarial: 0.006366004, motion: 0.4264998, motion_prediction: 0.09016859, compactness: 0.4532588, adversarial_critic: 0.2501669}, scores: [-0.859357, -0.7524561, -0.4669835, -0.3328677, -0.1475807, -0.04412316]}
+  - {method: blur_memory, losses: {intensity: 0.1964484, gradient: 0.3970923, similarity: 0.9920025, motion: 0.2621925, compactness: 0.1297582}, scores: [-13.66568, -13.67468, -12.17617, -12.25784, -12.08802, -11.93852]}
+  - {method: blur_memory_flow, settings: {motion: flownet_lite, motion.steps: '2'}, losses: {intensity: 0.17026, gradient: 0.4816914, similarity: 1.086353, motion: 0.2179184, compactness: 0.1262962}, scores: [-12.06207, -12.01565, -11.53469, -11.56217, -11.53892, -11.44446]}
+  - {method: blur_memory_no_blur, losses: {intensity: 0.1930378, gradient: 0.3960594, similarity: 0.970772, motion: 0.2570197, compactness: 0.1297582}, scores: [-13.77884, -13.78582, -12.18053, -12.2627, -12.08814, -11.94174]}
+  - {method: blur_memory_no_memory, losses: {intensity: 0.1399021, gradient: 0.5018681, similarity: 0.9630257, motion: 0.199756}, scores: [-12.8835, -12.75553, -12.05982, -12.10921, -12.04853, -11.93284]}
+  - {method: blur_memory_no_motion, losses: {intensity: 0.2725616, gradient: 0.4487075}, scores: [-11.72536, -11.70379, -11.58469, -11.63172, -11.57837, -11.47916]}
+  - {method: blur_memory_no_mrca, losses: {intensity: 0.1709704, gradient: 0.5032392, similarity: 1.006388, motion: 0.1787375, compactness: 0.1345675}, scores: [-11.42443, -11.36251, -11.06629, -11.09141, -11.09451, -11.23714]}
+  - {method: blur_memory_no_zero, losses: {intensity: 0.1964484, gradient: 0.3970923, similarity: 0.9920025, motion: 0.2621925, compactness: 0.1297582}, scores: [-13.66866, -13.67748, -12.17628, -12.258, -12.08821, -11.9389]}
+  - {method: blur_memory_plus, losses: {intensity: 0.1966312, gradient: 0.3968999, similarity: 1.002708, motion: 0.2621671, compactness: 0.03192859}, scores: [-25.37301, -25.32054, -18.69874, -19.85923, -21.11229, -20.9642]}
+  - {method: copy_last, scores: [-24.23801, -14.37585, -11.79007, -11.79251, -11.93353, -11.89724]}
+  - {method: deddnet, losses: {intensity: 0.1534568, gradient: 0.3150281}, scores: [-10.61051, -10.62243, -10.63391, -10.6374, -10.63339, -10.63339]}
+  - {method: dlan_ac, losses: {intensity: 0.2372687, compactness: 0.0003789417, diversity: 0.0}, scores: [-19.96931, -19.94741, -19.87589, -19.8441, -19.81709, -19.81499]}
+  - {method: flow_bank, settings: {train.max_frames: '80'}, slack: 10.0, scores: [1.151334, 1.847917, 4.883678, 5.110593, 5.339018, 5.238485]}
+  - {method: flow_bank_no_appearance, settings: {train.max_frames: '80'}, slack: 10.0, scores: [1.164653, 1.955821, 5.165902, 5.400805, 5.647268, 5.540293]}
+  - {method: flow_bank_no_direction, settings: {train.max_frames: '80'}, slack: 10.0, scores: [1.054927, 1.096769, 2.932356, 3.385, 3.475297, 3.478858]}
+  - {method: flow_bank_no_size, settings: {train.max_frames: '80'}, slack: 10.0, scores: [1.160455, 1.957093, 5.162551, 5.395563, 5.641827, 5.531508]}
+  - {method: flow_bank_no_speed, settings: {train.max_frames: '80'}, slack: 10.0, scores: [1.124551, 1.898511, 4.989373, 5.155353, 5.391144, 5.265836]}
+  - {method: flow_bank_no_standing, settings: {train.max_frames: '80'}, slack: 10.0, scores: [1.221174, 1.960012, 5.179923, 5.420602, 5.662883, 5.556252]}
+  - {method: flow_bank_speed_only, settings: {train.max_frames: '80'}, slack: 10.0, scores: [1.240529, 1.658728, 4.494211, 5.026797, 5.152427, 5.185637]}
+  - {method: frame_pred, settings: {motion.steps: '2'}, losses: {intensity: 0.1079582, gradient: 0.06054572, adversarial: 0.006625933, motion: 0.3575118, adversarial_critic: 0.2502685}, scores: [-17.88496, -17.89803, -17.93157, -17.91631, -17.89648, -17.88638]}
+  - {method: grid_inpaint, settings: {motion.steps: '2'}, losses: {intensity: 0.1233853, gradient: 0.4928401, flow_feature: 0.2456178}, scores: [-20.13201, -20.09186, -19.96192, -19.92463, -19.89371, -19.88216]}
+  - {method: grid_inpaint_intensity, losses: {intensity: 0.1885146}, scores: [-18.83284, -18.81617, -18.77999, -18.74873, -18.69891, -18.66686]}
+  - {method: grid_inpaint_no_gradient, settings: {motion.steps: '2'}, losses: {intensity: 0.1233853, flow_feature: 0.2456178}, scores: [-20.21234, -20.17076, -20.04001, -20.00232, -19.96876, -19.95489]}
+  - {method: grid_inpaint_no_motion, settings: {motion.steps: '2'}, losses: {intensity: 0.1233853, gradient: 0.4928401}, scores: [-20.11857, -20.07854, -19.94923, -19.91239, -19.88139, -19.86969]}
+  - {method: lntra, losses: {intensity: 0.2017242}, scores: [-21.69429, -21.61041, -21.36472, -21.30575, -21.22548, -21.20446]}
+  - {method: lntra_patch, losses: {intensity: 0.2046094}, scores: [-21.69377, -21.60983, -21.36438, -21.30537, -21.225, -21.20402]}
+  - {method: maam_net, settings: {motion.steps: '2'}, losses: {intensity: 0.238424, motion_prediction: 0.5032172, compactness: 0.0001061923, entropy: 0.0006590505}, scores: [0.1350076, 6.62371, 11.57868, 9.22433, 11.08282, 11.59676]}
+  - {method: memae, losses: {intensity: 0.04930078, entropy: 0.0004255127}, scores: [0.07288463, 0.0734129, 0.07435422, 0.07502469, 0.07568485, 0.07586531]}
+  - {method: mid_clip, scores: [0.8978046, 0.9987165, 0.9377521, 0.7247928, 0.3943559, 1.224647e-16]}
+  - {method: mnad_pred, losses: {intensity: 0.1923911, compactness: 0.004776783, separateness: 0.09575304}, scores: [-0.1069379, -0.1684662, -0.3404552, -0.292837, -0.1908076, -0.1031121]}
+  - {method: mnad_recon, losses: {intensity: 0.1973765, compactness: 0.0004780231, separateness: 0.009658671}, scores: [-0.0796767, -0.1357931, -0.324983, -0.2598177, -0.1320717, -0.01383795]}
+  - {method: mpn, losses: {intensity: 0.1754238, compactness: 0.08784129, diversity: 9.81081e-05}, scores: [0.5019728, 0.5742635, 2.014431, 2.538165, 2.774676, 3.201839]}
+  - {method: msn_net, losses: {intensity: 0.3282354, compactness: 0.0142198}, scores: [-18.11306, -18.11434, -18.12264, -18.10021, -18.06145, -18.0291]}
+  - {method: pseudobound, settings: {pseudo_anomaly.probability: '0.5'}, losses: {intensity: -0.1258585}, scores: [-19.83984, -19.82594, -19.75712, -19.72847, -19.65176, -19.63846]}
+  - {method: pseudobound_fusion, settings: {pseudo_anomaly.probability: '0.5'}, losses: {intensity: -0.09675422}, scores: [-19.77132, -19.75889, -19.69392, -19.66605, -19.58971, -19.57666]}
+  - {method: pseudobound_noise, settings: {pseudo_anomaly.probability: '0.5'}, losses: {intensity: -0.1546616}, scores: [-19.7785, -19.76591, -19.70028, -19.67237, -19.59638, -19.58308]}
+  - {method: pseudobound_patch, settings: {pseudo_anomaly.probability: '0.5'}, losses: {intensity: -0.1420891}, scores: [-19.79612, -19.78312, -19.71681, -19.68862, -19.6124, -19.59909]}
+  - {method: pseudobound_repeat, settings: {pseudo_anomaly.probability: '0.5'}, losses: {intensity: -0.1478786}, scores: [-19.79617, -19.78317, -19.71668, -19.68855, -19.61228, -19.59898]}
+  - {method: vec, losses: {intensity: 0.285991, motion_prediction: 0.1638046}, scores: [0.4163425, 0.7147492, 2.893527, 2.332352, 0.6675037, 0.8049822]}
+  - {method: zxvad, losses: {intensity: 0.1426279, gradient: 0.4038149, adversarial: 0.006479743, normalcy: 0.005889612, adversarial_critic: 0.2502029, normalcy_critic: 0.2519711, entropy: 0.0004374585}, scores: [-19.69635, -19.67133, -19.59735, -19.56338, -19.51212, -19.47682]}
+  - {method: blur_memory, dataset: ped2, profile: cpu, losses: {intensity: 0.3557815, gradient: 0.4473023, similarity: 1.052156, motion: 0.3719157, compactness: 0.1419591}, scores: [-6.198898, -6.208313, -6.21553, -6.225461, -6.230788, -6.23843]}
+  - {method: grid_inpaint, dataset: ped2, profile: cpu, settings: {motion.steps: '2'}, losses: {intensity: 0.1500091, gradient: 0.3890175, flow_feature: 0.5751272}, scores: [-15.06165, -15.06506, -15.06905, -15.06649, -15.06719, -15.06526]}
