@@ -52,6 +52,7 @@ cases:
   - {method: grid_inpaint, dataset: ped2, profile: cpu, auc: 0.9596, tolerance: 0.05, full: true, protocol: native}
   - {method: grid_inpaint, dataset: ped2, profile: cpu, seed: 1, auc: 0.9698, tolerance: 0.05, full: true, protocol: native}
   - {method: grid_inpaint, dataset: ped2, profile: cpu, seed: 2, auc: 0.9692, tolerance: 0.05, full: true, protocol: native}
+  - {method: grid_inpaint, dataset: ped1, profile: cpu, auc: 0.7673, tolerance: 0.05, full: true, protocol: native}
   - {method: grid_inpaint_intensity, dataset: ped2, profile: cpu, auc: 0.9688, tolerance: 0.05, full: true, protocol: native}
   - {method: grid_inpaint_no_gradient, dataset: ped2, profile: cpu, auc: 0.9589, tolerance: 0.05, full: true, protocol: native}
   - {method: grid_inpaint_no_motion, dataset: ped2, profile: cpu, auc: 0.9656, tolerance: 0.05, full: true, protocol: native}
