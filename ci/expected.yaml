@@ -10,6 +10,10 @@ cases:
   - {method: copy_last, dataset: ped2, profile: cpu, protocol: standard, auc: 0.8921, tolerance: 0.001}
   - {method: mid_clip, dataset: ped2, profile: cpu, protocol: standard, auc: 0.6627, tolerance: 0.001}
   - {method: random, dataset: ped2, profile: cpu, protocol: standard, auc: 0.4819, tolerance: 0.061}
+  - {method: ai_vad, dataset: ped2, settings: {objects: motion_boxes}, profile: cpu, auc: 0.8701, tolerance: 0.015, full: true, protocol: native}
+  - {method: ai_vad, dataset: ped2, profile: cpu, auc: 0.9881, tolerance: 0.015, full: true, protocol: native}
+  - {method: ai_vad, dataset: ped2, profile: cpu, seed: 1, auc: 0.9881, tolerance: 0.015, full: true, protocol: native}
+  - {method: ai_vad, dataset: ped2, profile: cpu, seed: 2, auc: 0.9878, tolerance: 0.015, full: true, protocol: native}
   - {method: ammc_net, dataset: ped2, profile: cpu, auc: 0.9266, tolerance: 0.05, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, settings: {fusion.at_test: add}, profile: cpu, auc: 0.9735, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory, dataset: ped2, settings: {fusion.at_test: memory}, profile: cpu, auc: 0.9728, tolerance: 0.015, full: true, protocol: native}
@@ -28,6 +32,9 @@ cases:
   - {method: blur_memory_no_zero, dataset: ped2, profile: cpu, auc: 0.9804, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory_plus, dataset: ped2, profile: cpu, auc: 0.981, tolerance: 0.015, full: true, protocol: native}
   - {method: blur_memory_vgg, dataset: ped2, profile: cpu, auc: 0.9833, tolerance: 0.015, full: true, protocol: native}
+  - {method: box_count, dataset: avenue, profile: cpu, auc: 0.5691, tolerance: 0.005, full: true, protocol: native}
+  - {method: box_count, dataset: ped2, profile: cpu, auc: 0.58, tolerance: 0.005, full: true, protocol: native}
+  - {method: box_count, dataset: sht, profile: cpu, auc: 0.6648, tolerance: 0.005, full: true, protocol: native}
   - {method: copy_last, dataset: ped1, profile: cpu, auc: 0.683, tolerance: 0.005, full: true, protocol: native}
   - {method: copy_last, dataset: ped2, profile: cpu, auc: 0.9303, tolerance: 0.005, full: true, protocol: native}
   - {method: deddnet, dataset: ped2, profile: cpu, auc: 0.9319, tolerance: 0.05, full: true, protocol: native}
@@ -62,12 +69,17 @@ cases:
   - {method: memae, dataset: ped2, profile: cpu, auc: 0.8611, tolerance: 0.05, full: true, protocol: native}
   - {method: mid_clip, dataset: ped1, profile: cpu, auc: 0.6659, tolerance: 0.005, full: true, protocol: native}
   - {method: mid_clip, dataset: ped2, profile: cpu, auc: 0.6627, tolerance: 0.005, full: true, protocol: native}
+  - {method: mid_clip, dataset: avenue, profile: cpu, auc: 0.6137, tolerance: 0.005, full: true, protocol: native}
+  - {method: mid_clip, dataset: sht, profile: cpu, auc: 0.7658, tolerance: 0.005, full: true, protocol: native}
   - {method: mnad_pred, dataset: ped2, profile: cpu, auc: 0.9224, tolerance: 0.05, full: true, protocol: native}
   - {method: mnad_recon, dataset: ped2, profile: cpu, auc: 0.8365, tolerance: 0.05, full: true, protocol: native}
   - {method: mpn, dataset: ped2, profile: cpu, auc: 0.9418, tolerance: 0.05, full: true, protocol: native}
   - {method: mpn, dataset: ped2, test_on: ped1, shots: 10, profile: cpu, auc: 0.7814, tolerance: 0.05, full: true, protocol: native}
   - {method: mpn, dataset: ped2, test_on: ped1, profile: cpu, auc: 0.7795, tolerance: 0.05, full: true, protocol: native}
   - {method: msn_net, dataset: ped2, profile: cpu, auc: 0.9301, tolerance: 0.05, full: true, protocol: native}
+  - {method: mulde, dataset: ped2, profile: cpu, auc: 0.9914, tolerance: 0.015, full: true, protocol: native}
+  - {method: mulde, dataset: ped2, profile: cpu, seed: 1, auc: 0.9897, tolerance: 0.015, full: true, protocol: native}
+  - {method: mulde, dataset: ped2, profile: cpu, seed: 2, auc: 0.9919, tolerance: 0.015, full: true, protocol: native}
   - {method: pseudobound, dataset: ped2, profile: cpu, auc: 0.9339, tolerance: 0.05, full: true, protocol: native}
   - {method: pseudobound_fusion, dataset: ped2, profile: cpu, auc: 0.7885, tolerance: 0.05, full: true, protocol: native}
   - {method: pseudobound_noise, dataset: ped2, profile: cpu, auc: 0.7988, tolerance: 0.05, full: true, protocol: native}
@@ -75,6 +87,24 @@ cases:
   - {method: pseudobound_repeat, dataset: ped2, profile: cpu, auc: 0.7954, tolerance: 0.05, full: true, protocol: native}
   - {method: random, dataset: ped1, profile: cpu, auc: 0.486, tolerance: 0.05, full: true, protocol: native}
   - {method: random, dataset: ped2, profile: cpu, auc: 0.4708, tolerance: 0.05, full: true, protocol: native}
+  - {method: random, dataset: avenue, profile: cpu, auc: 0.4921, tolerance: 0.05, full: true, protocol: native}
+  - {method: random, dataset: sht, profile: cpu, auc: 0.5018, tolerance: 0.05, full: true, protocol: native}
+  - {method: track_bank, dataset: avenue, profile: cpu, auc: 0.709, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: avenue, profile: cpu, seed: 1, auc: 0.7148, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: avenue, profile: cpu, seed: 2, auc: 0.7185, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: avenue, test_on: sht, profile: cpu, auc: 0.8224, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: avenue, test_on: sht, profile: cpu, seed: 1, auc: 0.8285, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: avenue, test_on: sht, profile: cpu, seed: 2, auc: 0.8224, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: ped2, settings: {objects: motion_boxes}, profile: cpu, auc: 0.6532, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: ped2, profile: cpu, auc: 0.9627, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: ped2, profile: cpu, seed: 1, auc: 0.9637, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: ped2, profile: cpu, seed: 2, auc: 0.966, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: sht, profile: cpu, auc: 0.8346, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: sht, profile: cpu, seed: 1, auc: 0.8336, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: sht, profile: cpu, seed: 2, auc: 0.8338, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: sht, test_on: avenue, profile: cpu, auc: 0.7593, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: sht, test_on: avenue, profile: cpu, seed: 1, auc: 0.7478, tolerance: 0.015, full: true, protocol: native}
+  - {method: track_bank, dataset: sht, test_on: avenue, profile: cpu, seed: 2, auc: 0.7568, tolerance: 0.015, full: true, protocol: native}
   - {method: vec, dataset: ped2, profile: cpu, auc: 0.8666, tolerance: 0.05, full: true, protocol: native}
   - {method: zxvad, dataset: ped2, profile: cpu, auc: 0.9325, tolerance: 0.05, full: true, protocol: native}
   - {method: zxvad, dataset: ped2, test_on: ped1, profile: cpu, auc: 0.7932, tolerance: 0.05, full: true, protocol: native}

@@ -1,5 +1,6 @@
 # First losses and scores for `vadbench check`. `python -m ci.pin` measures them; see docs/contributing.md.
 pins:
+  - {method: ai_vad, settings: {object_features.embedding: none}, slack: 10.0, scores: [0.03742881, 0.5900142, 0.1157669, 0.9274228, 0.2735215, 0.4966993]}
   - {method: ammc_net, settings: {motion.steps: '2'}, losses: {intensity: 0.1661026, gradient: 0.5105227, adversarial: 0.006366004, motion: 0.4264998, motion_prediction: 0.09016859, compactness: 0.4532588, adversarial_critic: 0.2501669}, scores: [-0.859357, -0.7524561, -0.4669835, -0.3328677, -0.1475807, -0.04412316]}
   - {method: blur_memory, losses: {intensity: 0.1964484, gradient: 0.3970923, similarity: 0.9920025, motion: 0.2621925, compactness: 0.1297582}, scores: [-13.66568, -13.67468, -12.17617, -12.25784, -12.08802, -11.93852]}
   - {method: blur_memory_flow, settings: {motion: flownet_lite, motion.steps: '2'}, losses: {intensity: 0.17026, gradient: 0.4816914, similarity: 1.086353, motion: 0.2179184, compactness: 0.1262962}, scores: [-12.06207, -12.01565, -11.53469, -11.56217, -11.53892, -11.44446]}
@@ -9,6 +10,7 @@ pins:
   - {method: blur_memory_no_mrca, losses: {intensity: 0.1709704, gradient: 0.5032392, similarity: 1.006388, motion: 0.1787375, compactness: 0.1345675}, scores: [-11.42443, -11.36251, -11.06629, -11.09141, -11.09451, -11.23714]}
   - {method: blur_memory_no_zero, losses: {intensity: 0.1964484, gradient: 0.3970923, similarity: 0.9920025, motion: 0.2621925, compactness: 0.1297582}, scores: [-13.66866, -13.67748, -12.17628, -12.258, -12.08821, -11.9389]}
   - {method: blur_memory_plus, losses: {intensity: 0.1966312, gradient: 0.3968999, similarity: 1.002708, motion: 0.2621671, compactness: 0.03192859}, scores: [-25.37301, -25.32054, -18.69874, -19.85923, -21.11229, -20.9642]}
+  - {method: box_count, scores: [6.0, 7.0, 7.0, 6.0, 5.0, 5.0]}
   - {method: copy_last, scores: [-24.23801, -14.37585, -11.79007, -11.79251, -11.93353, -11.89724]}
   - {method: deddnet, losses: {intensity: 0.1534568, gradient: 0.3150281}, scores: [-10.61051, -10.62243, -10.63391, -10.6374, -10.63339, -10.63339]}
   - {method: dlan_ac, losses: {intensity: 0.2372687, compactness: 0.0003789417, diversity: 0.0}, scores: [-19.96931, -19.94741, -19.87589, -19.8441, -19.81709, -19.81499]}
@@ -33,11 +35,13 @@ pins:
   - {method: mnad_recon, losses: {intensity: 0.1973765, compactness: 0.0004780231, separateness: 0.009658671}, scores: [-0.0796767, -0.1357931, -0.324983, -0.2598177, -0.1320717, -0.01383795]}
   - {method: mpn, losses: {intensity: 0.1754238, compactness: 0.08784129, diversity: 9.81081e-05}, scores: [0.5019728, 0.5742635, 2.014431, 2.538165, 2.774676, 3.201839]}
   - {method: msn_net, losses: {intensity: 0.3282354, compactness: 0.0142198}, scores: [-18.11306, -18.11434, -18.12264, -18.10021, -18.06145, -18.0291]}
+  - {method: mulde, settings: {object_features.embedding: none}, slack: 30.0, scores: [0.002170151, 0.06765985, 0.01908019, 0.1515066, 0.1072512, 0.1398943]}
   - {method: pseudobound, settings: {pseudo_anomaly.probability: '0.5'}, losses: {intensity: -0.1258585}, scores: [-19.83984, -19.82594, -19.75712, -19.72847, -19.65176, -19.63846]}
   - {method: pseudobound_fusion, settings: {pseudo_anomaly.probability: '0.5'}, losses: {intensity: -0.09675422}, scores: [-19.77132, -19.75889, -19.69392, -19.66605, -19.58971, -19.57666]}
   - {method: pseudobound_noise, settings: {pseudo_anomaly.probability: '0.5'}, losses: {intensity: -0.1546616}, scores: [-19.7785, -19.76591, -19.70028, -19.67237, -19.59638, -19.58308]}
   - {method: pseudobound_patch, settings: {pseudo_anomaly.probability: '0.5'}, losses: {intensity: -0.1420891}, scores: [-19.79612, -19.78312, -19.71681, -19.68862, -19.6124, -19.59909]}
   - {method: pseudobound_repeat, settings: {pseudo_anomaly.probability: '0.5'}, losses: {intensity: -0.1478786}, scores: [-19.79617, -19.78317, -19.71668, -19.68855, -19.61228, -19.59898]}
+  - {method: track_bank, slack: 10.0, scores: [0.4621553, 0.4747892, 0.4850258, 0.6131113, 0.7270737, 1.60589]}
   - {method: vec, losses: {intensity: 0.285991, motion_prediction: 0.1638046}, scores: [0.4163425, 0.7147492, 2.893527, 2.332352, 0.6675037, 0.8049822]}
   - {method: zxvad, losses: {intensity: 0.1426279, gradient: 0.4038149, adversarial: 0.006479743, normalcy: 0.005889612, adversarial_critic: 0.2502029, normalcy_critic: 0.2519711, entropy: 0.0004374585}, scores: [-19.69635, -19.67133, -19.59735, -19.56338, -19.51212, -19.47682]}
   - {method: blur_memory, dataset: ped2, profile: cpu, losses: {intensity: 0.3557815, gradient: 0.4473023, similarity: 1.052156, motion: 0.3719157, compactness: 0.1419591}, scores: [-6.198898, -6.208313, -6.21553, -6.225461, -6.230788, -6.23843]}

@@ -22,12 +22,15 @@ from vadbench.reports.tables.table import Cell, ResultTable, legend
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs" / "results.md", ROOT / "docs" / "methods" / "flow_bank.md")
 BLOCK = re.compile(r"(<!-- results:(\w+) -->).*?(<!-- /results -->)", re.DOTALL)
-HEADLINE_METHODS = ("flow_bank", "blur_memory_plus", "blur_memory", "grid_inpaint", "frame_pred", "mnad_pred", "memae")
-HEADLINE_COLUMNS = (("ped2", "native"), ("ped2", "standard"), ("ped2", "online"), ("ped1", "native"))
-HEADLINE_CAVEATS = ("approximate", "departs from its paper", "developed on this test set")
+HEADLINE_METHODS = (
+    *("flow_bank", "mulde", "ai_vad", "track_bank"),
+    *("blur_memory_plus", "blur_memory", "grid_inpaint", "frame_pred", "mnad_pred", "memae"),
+)
+HEADLINE_COLUMNS = (("ped2", "native"), ("ped2", "online"), ("ped1", "native"), ("sht", "native"))
+HEADLINE_CAVEATS = ("approximate", "departs from its paper", "developed on this test set", "given objects")
 HEADLINE_LEGEND = """\
 Frame-level AUC (%), cpu profile, mean over seeds; bold is best. Ped1 is a partial copy.
-a: approximate port. p: departs from its paper. d: developed on this test set."""
+a: approximate port. p: departs from its paper. d: developed on this test set. g: on the dataset's own boxes."""
 
 
 def _headline(named: NamedTables) -> str:
