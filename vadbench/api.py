@@ -3,15 +3,17 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from vadbench.benchmarks.runs.experiment import prepare
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.retest import Retest, retest
-from vadbench.benchmarks.runs.runner import RunResult, is_finished, run_experiment
+from vadbench.benchmarks.runs.runner import RunResult, is_finished, run_experiment, train_for_selection
 from vadbench.benchmarks.sweeps.executors import run_locally, run_on_slurm
 from vadbench.benchmarks.sweeps.grid import load_cells
-from vadbench.benchmarks.sweeps.worker import Outcome, attempt, refuse_in_worker
+from vadbench.benchmarks.sweeps.selection import rank
+from vadbench.benchmarks.sweeps.worker import Outcome, Work, attempt, refuse_in_worker
 from vadbench.data.corruptions import parse_corruptions
 from vadbench.engine.devices import choose_devices, restoring_torch_state
 from vadbench.errors import UserError, unknown
@@ -22,6 +24,8 @@ from vadbench.registry.recipes import settings_text
 from vadbench.reports.run_report import write_run_report
 
 __all__ = ["Outcome", "Request", "Retest", "RunResult", "results_of", "results_of_retest", "run", "sweep", "test"]
+
+Ended = Iterator[tuple[Request, Outcome]]
 
 
 @restoring_torch_state()
@@ -42,6 +46,7 @@ def run(
     out: str | Path = "runs",
     repeat: bool = False,
     resume: str | Path | None = None,
+    tensorboard: bool = False,
 ) -> list[RunResult]:
     """Train a recipe and score it, as `vadbench run` does: a result for each seed and test set.
 
@@ -64,6 +69,7 @@ def run(
         out=Path(out),
         repeat=repeat,
         resume=_path(resume),
+        tensorboard=tensorboard,
     )
     return list(results_of(request))
 
@@ -139,14 +145,21 @@ def sweep(
     plugins: Sequence[str | Path] = (),
     out: str | Path = "runs",
     repeat: bool = False,
+    select: bool = False,
+    tensorboard: bool = False,
     on_cell: Callable[[Request, Outcome], None] = lambda cell, outcome: None,
 ) -> list[tuple[Request, Outcome]]:
-    """Run a sweep file or a built-in sweep, as `vadbench sweep` does. A cell that fails has its error as outcome."""
+    """Run a sweep file or a built-in sweep, as `vadbench sweep` does. A cell that fails has its error as outcome.
+
+    With `select`, every cell is trained, and each method is tested only with the settings that validate best.
+    """
     refuse_in_worker()
     if executor not in ("local", "slurm"):
         raise unknown("executor", executor, ("local", "slurm"))
     if devices if executor == "slurm" else slurm:
         raise UserError("--slurm options need --executor slurm, and --devices needs --executor local.")
+    if select and repeat:
+        raise UserError("--select tests the very models that it trained, so it takes no --repeat. Give another --out.")
     template = Request(
         "",
         "",
@@ -155,6 +168,7 @@ def sweep(
         plugins=[Path(plugin) for plugin in plugins],
         out=Path(out),
         repeat=repeat,
+        tensorboard=tensorboard,
     )
     overrides = {"profile": profile, "seeds": seeds, "datasets": datasets}
     cells = load_cells(grid, template, {key: value for key, value in overrides.items() if value})
@@ -162,11 +176,11 @@ def sweep(
     load_plugins(plugins)
     if executor == "slurm":
         options = {key.replace("-", "_"): str(value) for key, value in (slurm or {}).items()}
-        ended = _sweep_on_slurm(cells, template.out, options)
+        execute = partial(_sweep_on_slurm, out=template.out, options=options)
     else:
-        ended = run_locally(_run_cell, cells, [str(device) for device in choose_devices(devices)])
+        execute = partial(run_locally, devices=[str(device) for device in choose_devices(devices)])
     outcomes = []
-    for cell, outcome in ended:
+    for cell, outcome in _select_and_run(execute, cells) if select else execute(_run_cell, cells):
         on_cell(cell, outcome)
         outcomes.append((cell, outcome))
     return outcomes
@@ -176,7 +190,24 @@ def _run_cell(cell: Request) -> Outcome:
     return attempt(lambda: list(results_of(cell)))
 
 
-def _sweep_on_slurm(cells: list[Request], out: Path, options: dict[str, str]) -> Iterator[tuple[Request, Outcome]]:
+def _train_cell(cell: Request) -> Outcome:
+    return attempt(lambda: train_for_selection(prepare(cell)))
+
+
+def _select_and_run(execute: Callable[[Work, list[Request]], Ended], cells: list[Request]) -> Ended:
+    trained = list(execute(_train_cell, cells))
+    rankings = rank((cell, outcome.validation) for cell, outcome in trained)
+    chosen = [cell for ranking in rankings for cell in ranking[0].cells]
+    ranked = {id(cell) for ranking in rankings for candidate in ranking for cell in candidate.cells}
+    for cell, outcome in trained:
+        if outcome.validation and id(cell) not in ranked:
+            yield cell, Outcome(error="Between them, this method's settings train on every kind of made anomaly.")
+        elif cell not in chosen:
+            yield cell, outcome
+    yield from execute(_run_cell, chosen)
+
+
+def _sweep_on_slurm(work: Work, cells: list[Request], out: Path, options: dict[str, str]) -> Ended:
     """Cells that are finished, or wrong, are settled here and wait in no queue."""
     waiting = []
     # The machine that submits may lack the jobs' GPU. A job whose GPU fails must not spend days on the CPU instead.
@@ -184,7 +215,7 @@ def _sweep_on_slurm(cells: list[Request], out: Path, options: dict[str, str]) ->
     for cell in (replace(each, profile=each.profile or profile) for each in cells):
         outcome = attempt(lambda: list(results_of(cell)) if is_finished(prepare(cell)) else [])  # noqa: B023
         if outcome.results or outcome.error:
-            yield cell, outcome
+            yield cell, outcome if work is _run_cell or outcome.error else work(cell)
         else:
             waiting.append(replace(cell, device=device))
-    yield from run_on_slurm(_run_cell, waiting, out, options)
+    yield from run_on_slurm(work, waiting, out, options)

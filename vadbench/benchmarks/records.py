@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from vadbench.data.stored import FORMAT, ClipLabels, Stored
+from vadbench.data.validation import Validation
 from vadbench.registry.schema import GIVEN, About, Native, Protocol
 
 RECORD_FILE = "record.json"
@@ -111,6 +112,7 @@ class Record(Stored):
     regions_hash: str = ""  # Of the saved file of scored boxes, if there is one.
     repaired_frames: list[str] = []
     retimed_clips: list[str] = []  # Test clips with pauses, or with another rate than the training footage.
+    validation: Validation | None = None  # Of the model, on its own held-out footage: no test set enters it.
     pictures: list[Picture] = []
     parameters: int = 0
     flops: int | None = None  # For each frame. None where torch's counter would see a mere part of the work.

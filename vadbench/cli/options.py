@@ -31,6 +31,9 @@ Precision = Annotated[
     str | None, typer.Option("--precision", help="Of scoring: fp32, bf16 or int8. Default: bf16 on CUDA, else fp32.")
 ]
 Out = Annotated[Path, typer.Option("--out", help="Where run folders go.")]
+TensorBoard = Annotated[
+    bool, typer.Option("--tensorboard", help="Log losses, validation and pictures to the run folder's tensorboard/.")
+]
 Repeat = Annotated[bool, typer.Option("--repeat", help="Run afresh in a new folder, even if a finished run is there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object per line and nothing else.")]
 

@@ -4,16 +4,31 @@ from typing import TYPE_CHECKING
 
 from vadbench.cli import options
 from vadbench.data.names import listed
+from vadbench.data.validation import in_words
+from vadbench.progress import stderr
 
 if TYPE_CHECKING:
     from vadbench.benchmarks.records import RegionMetrics
     from vadbench.benchmarks.runs.runner import RunResult
+    from vadbench.benchmarks.sweeps.selection import Candidate
 
 
 def describe_regions(regions: "RegionMetrics", clips: int) -> str:
     some = f", on {regions.clips} of {clips} clips" if regions.clips < clips else ""
     truth = f"{regions.regions:,} regions in {regions.tracks} tracks{', derived from masks' * regions.derived}{some}"
     return f"RBDC {100 * regions.rbdc:.2f}  TBDC {100 * regions.tbdc:.2f}  ({truth})"
+
+
+def print_ranking(ranking: "list[Candidate]", as_json: bool, *, is_selected: bool) -> None:
+    """With `--json` it goes to stderr, so that every line of stdout is a result."""
+    show, first = stderr.print if as_json else print, ranking[0].cells[0]
+    kinds = ", ".join(map(in_words, ranking[0].kinds))
+    show(f"{first.method} on {first.dataset}, by validation ({kinds}), mean over seeds:")
+    for candidate in ranking:
+        settings = " ".join(f"{key}={value}" for key, value in candidate.cells[0].settings.items()) or "as it is"
+        seeds = ", ".join(f"{100 * score:.1f}" for _, score in sorted(candidate.by_seed.items()))
+        chosen = "  (selected)" if is_selected and candidate is ranking[0] else ""
+        show(f"  {100 * candidate.score:5.1f}  [{seeds}]  {settings}{chosen}")
 
 
 def print_result(result: "RunResult", as_json: bool) -> None:
@@ -32,6 +47,8 @@ def print_result(result: "RunResult", as_json: bool) -> None:
         print(f"  {protocol:<9} AUC {100 * metrics.auc:5.1f}{interval}{headline}")
     if record.regions:
         print(f"  {'regions':<9} {describe_regions(record.regions, len(record.clips))}")
+    if record.validation:
+        print(f"  Validation, without test labels: {record.validation}")
     for name, value in record.other_metrics.items():
         print(f"  {name:<9} {value:.6g}")
     notes = {

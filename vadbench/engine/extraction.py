@@ -18,6 +18,7 @@ from vadbench.registry.method import Component, Extractor, Method, View, to_sign
 from vadbench.registry.modules import state_hash
 from vadbench.registry.objects import MOST_BOXES, ObjectSource
 from vadbench.registry.plugins import source_hash
+from vadbench.registry.tracks import Tracks
 
 BATCH = 16
 
@@ -33,7 +34,7 @@ def extract(
 
     `shots` are the same frames, whose given tracks take the place of a source of objects.
     """
-    outputs = [_given_rows(method, shot) for shot in shots] or [{} for _ in clips]
+    outputs = [_given_rows(method, shot.tracks) for shot in shots] or [{} for _ in clips]
     for name, extractor in _extractors(method, training=scenes is not None).items():
         if outputs and name not in outputs[0]:
             for own, rows in zip(outputs, cached_rows(name, extractor, clips, device, scenes), strict=True):
@@ -51,13 +52,15 @@ class _GivenRows(CachedArray):
         return np.asarray(self.make_rows())
 
 
-def _given_rows(method: Method, shot: Shot) -> dict[str, CachedArray]:
+def _given_rows(method: Method, tracks: Tracks | None) -> dict[str, CachedArray]:
     """The dataset's own boxes, in the form of those that a method on frames would find."""
-    size, shape = (method.shape.height, method.shape.width), (shot.length, MOST_BOXES, 5)
+    if tracks is None:
+        return {}
+    size, shape = (method.shape.height, method.shape.width), (tracks.length, MOST_BOXES, 5)
     return {
         name: _GivenRows("", "", shape, np.float32, partial(source.rows, tracks.resized(size)))
         for name, source in _extractors(method, training=False).items()
-        if isinstance(source, ObjectSource) and (tracks := shot.tracks) is not None
+        if isinstance(source, ObjectSource)
     }
 
 
@@ -93,7 +96,11 @@ def identity_of(extractor: Component, device: torch.device) -> str:
 
 
 def serve_given(shot: Shot, stream: Method, start: int = 0) -> None:
-    serve(_given_rows(stream, shot), stream, start)
+    serve_tracks(shot.tracks, stream, start)
+
+
+def serve_tracks(tracks: Tracks | None, stream: Method, start: int = 0) -> None:
+    serve(_given_rows(stream, tracks), stream, start)
 
 
 def serve(outputs: dict[str, CachedArray], stream: Method, start: int = 0) -> None:

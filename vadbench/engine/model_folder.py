@@ -16,6 +16,7 @@ import torch
 
 from vadbench.data.scorefile import ClipScores, read_own_scores
 from vadbench.data.stored import FORMAT, Stored, read_if_whole, read_stored
+from vadbench.data.validation import Validation
 from vadbench.engine.devices import place
 from vadbench.engine.weights import load_weights
 from vadbench.errors import UserError
@@ -68,6 +69,7 @@ class ModelInfo(Origin):
     repaired_frames: list[str]
     objects: str = ""  # Where the training clips' objects came from: "given", or the name of what found them.
     provenance: Provenance | None = None
+    validation: Validation | None = None
     weights_hash: str = ""
     normal_scores_hash: str = ""
 

@@ -127,6 +127,7 @@ class Component(nn.Module):
     # Names what `load_pretrained` fetches, if nothing changes it later. Checkpoints then hold its hash in its place.
     frozen_weights = ""
     adapts = False  # Whether it goes on learning from the test clip. An export turns this off.
+    imitates: Collection[str] = ()  # The made anomalies that it trains on; validation leaves them out.
     lr_scale = 1.0  # Multiplies the learning rate of its parameters.
     identity = ""  # A hash of its name, settings and, for a plugin, its code; set when a recipe builds it.
 

@@ -43,6 +43,8 @@ class PlainMethod(Method):
         self.model: Any = self.model_class(**{each.name: frames[each.name] for each in asked}, **settings)
         self.window = self.span = getattr(self.model, "window", 1)
         self.lookahead = getattr(self.model, "lookahead", 0)
+        imitates = getattr(self.model, "imitates", ())
+        self.imitates = [imitates] if isinstance(imitates, str) else imitates
         if not (isinstance(self.window, int) and self.lookahead in range(self.window)):
             raise self._mistake("window", "is a number of frames, 1 or more, and must be above its lookahead")
 

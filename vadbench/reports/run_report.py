@@ -12,6 +12,7 @@ from vadbench.registry.schema import PROTOCOLS
 from vadbench.reports.entries import BenchmarkEntry, Controls, gather
 from vadbench.reports.figures import charts, galleries
 from vadbench.reports.figures.figure import Chart, Plot, ReportFigure
+from vadbench.reports.figures.validation import validation_figures
 from vadbench.reports.formats import html
 from vadbench.reports.scores import StoredScores
 from vadbench.reports.sources import file_inside, named_results, shipped_results
@@ -36,6 +37,7 @@ def write_run_report(run_dir: Path) -> Path:
     tables = [*named.with_controls("run", entries).tables("This run"), _other_metrics(entries), *named.pixel()]
     tables += [*named.regions(), *robustness_tables(results, PROTOCOLS)]
     figures = [*(figure for entry in entries for figure in _figures(entry, unread)), *_training_chart(run_dir)]
+    figures += validation_figures(run_dir, entries[0].record.validation)
     record = entries[0].record
     facts = {
         "Profile": record.profile,
@@ -44,6 +46,7 @@ def write_run_report(run_dir: Path) -> Path:
         "Parts": ", ".join(f"{slot}: {part}" for slot, part in record.parts.items()),
         "Objects": " / ".join(dict.fromkeys(entry.record.origin_of_objects for entry in entries)),
         "Parameters": f"{record.parameters:,}",
+        "Validation": str(record.validation or "none"),
         "Device": record.device,
         "Repaired frames": ", ".join(frame for entry in entries for frame in entry.record.repaired_frames),
         "Code": entries[0].code,

@@ -13,6 +13,7 @@ from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.objects import described_objects, supply_objects
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.testset import TestSet, prepare_test_set
+from vadbench.benchmarks.validation.scoring import unseen_kinds
 from vadbench.data.datasets.dataset import Dataset, open_dataset, open_for_objects, open_without_pixels
 from vadbench.data.video.clips import Clip, apart_from
 from vadbench.data.video.levels import levels_of, set_levels
@@ -154,6 +155,7 @@ def _open_datasets(request: Request, recipe: Recipe) -> tuple[Dataset, dict[str 
 def checked_method(recipe: Recipe, device: torch.device) -> Method:
     method = build_method(recipe)
     require_current(map(type, method.components()))
+    unseen_kinds(method)
     for remark in method.remarks:
         log.warning("%s", remark)
     if recipe.scoring.precision == "int8":

@@ -1,6 +1,8 @@
 """A run folder: a model folder with test results inside.
 
 tests/NAME/             record.json (written last), scores.csv, regions.csv.gz, pictures/
+validation.csv          the validation score by step; validation/ has its last pictures
+tensorboard/            event files, if they were asked for
 checkpoint.safetensors  while training is unfinished
 started.json            likewise: what the run began with
 """

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from vadbench.benchmarks.heat import heat
 from vadbench.benchmarks.records import Picture
 from vadbench.data.video.cached import decoded
 from vadbench.data.video.pacing import Shot
@@ -59,7 +60,7 @@ def save_pictures(
         shape = picture_shape(clips[clip].size)
         names = {panel: f"{number}-{panel}.jpg" for panel in images}
         for panel, image in images.items():
-            colours = _heat(image / hottest) if panel == "error" else _colours(image)
+            colours = heat((image / hottest).numpy()) if panel == "error" else _colours(image)
             write_picture(folder / names[panel], cv2.resize(colours, (shape.width, shape.height)))
         pictures.append(Picture(reason=reason, clip=clip, frame=frame, panels=names))
     return pictures
@@ -89,10 +90,6 @@ def _panels(engine: Engine, clip: Shot, number: int) -> dict[str, Tensor]:
     if error_map is not None:
         panels["error"] = error_map[-1]
     return {name: image.float().cpu() for name, image in panels.items()}
-
-
-def _heat(shares: Tensor) -> np.ndarray:
-    return cv2.applyColorMap((shares.clamp(0, 1).sqrt() * 255).byte().numpy(), cv2.COLORMAP_INFERNO)
 
 
 def _colours(image: Tensor) -> np.ndarray:

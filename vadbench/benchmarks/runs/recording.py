@@ -131,6 +131,7 @@ def score_and_record(job: ScoringJob, test_set: TestSet, folder: ModelFolder, pl
         parameters=info.parameters,
         flops=flops,
         speed=measure_speed(engine, longest) if costed else None,
+        validation=info.validation,
         parts={slot: part.type for slot, part in recipe.parts.items()},
         command=job.command,
         device=f"{describe(job.device)}; trained in {info.precision}, scored in {engine.precision}",

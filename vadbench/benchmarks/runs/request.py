@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vadbench.errors import UserError
+from vadbench.errors import UserError, require_extra
 
 MAX_SEED = 2**32 - 1
 
@@ -32,11 +32,14 @@ class Request:
     repeat: bool = False
     resume: Path | None = None
     labels: Path | None = None
+    tensorboard: bool = False
 
     def __post_init__(self) -> None:
         if not self.seeds or not all(0 <= seed <= MAX_SEED for seed in self.seeds):
             raise UserError(f"Seeds are whole numbers from 0 to {MAX_SEED}, as in --seeds 0,1,2.")
         require_shots(self.shots)
+        if self.tensorboard:
+            require_extra("tensorboard", "tensorboard")
         if self.labels and len(set(self.test_on)) > 1:
             raise UserError("--labels names the labels of one test set. Give one in --test-on.")
         if self.resume and (self.repeat or len(set(self.seeds)) > 1):

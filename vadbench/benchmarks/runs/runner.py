@@ -15,8 +15,10 @@ from vadbench.benchmarks.runs.resuming import apply_resume
 from vadbench.benchmarks.runs.testset import TestSet
 from vadbench.benchmarks.runs.training import join_training, store_model
 from vadbench.data import cache
+from vadbench.data.validation import Validation
 from vadbench.data.video.cached import decoded
 from vadbench.engine.devices import within_memory
+from vadbench.errors import UserError
 from vadbench.progress import log
 from vadbench.registry.schema import Protocol, Recipe
 
@@ -41,6 +43,8 @@ class RunResult:
         shown |= {"retimed_clips", "other_metrics", "train_objects", "test_objects"}
         values = self.record.model_dump(mode="json", include=shown | {"corruption", "code_changed"})
         values |= region_summary(self.record.regions)
+        validation = self.record.validation
+        values["validation"] = validation and {"score": validation.score, **validation.model_dump()}
         places = {"run_dir": str(self.run_dir), "scores": str(self.scores)}
         return {**values, **places, "frames": self.record.frames, "auc": self.auc, "reused": self.reused}
 
@@ -66,6 +70,18 @@ def run_experiment(experiment: Experiment) -> Iterator[RunResult]:
             store_model(experiment, folder, seed, needed=not stored and not folder.whole_model())
             record = stored or score_and_record(_job(experiment, test_set, seed), test_set, folder, place)
             yield RunResult(record, folder.path.resolve(), (place / SCORES_FILE).resolve(), reused=bool(stored))
+
+
+def train_for_selection(experiment: Experiment) -> Validation:
+    """Put the one seed's model in its run folder, and score no test clip."""
+    (seed,), method = experiment.seeds, experiment.recipe.name
+    if not experiment.recipe.train.holdout:
+        raise UserError(f"--select needs held-out footage, and {method} holds none out. Add --set train.holdout=0.1.")
+    with locked_folder(experiment, experiment.test_sets[0], seed) as folder, within_memory():
+        store_model(experiment, folder, seed, needed=not folder.whole_model())
+        if validation := folder.info().validation:
+            return validation
+    raise UserError(f"{folder.path} has no validation score, so it cannot be selected.")
 
 
 def decode_test_frames(test_set: TestSet, recipe: Recipe) -> None:

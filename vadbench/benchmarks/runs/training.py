@@ -1,5 +1,6 @@
 """Puts a trained model into a run folder: by training, by resuming, or from a donor run with the same weights."""
 
+from contextlib import closing
 from pathlib import Path
 
 from vadbench.benchmarks.runs.experiment import Experiment
@@ -7,6 +8,7 @@ from vadbench.benchmarks.runs.folder import RunFolder
 from vadbench.benchmarks.runs.objects import origin_of_objects
 from vadbench.benchmarks.runs.placement import run_with_same_weights
 from vadbench.benchmarks.runs.resuming import take_checkpoint
+from vadbench.benchmarks.validation.watcher import Watcher
 from vadbench.data.scorefile import write_scores
 from vadbench.data.stored import write_stored
 from vadbench.data.video.clips import AbsentClip
@@ -40,19 +42,23 @@ def store_model(experiment: Experiment, folder: RunFolder, seed: int, *, needed:
             take_checkpoint(experiment, folder, seed)
     experiment.world.broadcast(str(folder.checkpoint_file) if needed and not donor else "")
     if needed:
-        if donor:
-            log.info("Taking the trained weights of %s", donor.path)
-            trained = _train(experiment, seed, weights=donor.weights_file)
-            write_bytes(folder.log_file, donor.log_file.read_bytes())
-        else:
-            log.info("Training into %s", folder.path)
-            trained = _train(experiment, seed, folder.checkpoint_file)
-            folder.write_log(trained.state.log)
-        save_model(trained, folder.weights_file)
+        with closing(Watcher(experiment.recipe, folder.path, tensorboard=experiment.request.tensorboard)) as watcher:
+            if donor:
+                log.info("Taking the trained weights of %s", donor.path)
+                trained = _train(experiment, seed, weights=donor.weights_file)
+                write_bytes(folder.log_file, donor.log_file.read_bytes())
+            else:
+                log.info("Training into %s", folder.path)
+                trained = _train(experiment, seed, folder.checkpoint_file, watcher=watcher)
+                folder.write_log(trained.state.log)
+            save_model(trained, folder.weights_file)
+            validation = watcher.finish(trained, donor.info().steps if donor else trained.state.step)
         if trained.normal_scores:
             write_scores(folder.normal_scores_file, trained.normal_scores)
         kept = donor.info().model_dump(include=_OF_THE_TRAINING) if donor else {}
-        info = _describe(experiment, seed, trained).model_copy(update=kept | folder.model_hashes())
+        info = _describe(experiment, seed, trained).model_copy(
+            update=kept | folder.model_hashes() | {"validation": validation}
+        )
         write_stored(info, folder.info_file)
     folder.checkpoint_file.unlink(missing_ok=True)
     folder.start_file.unlink(missing_ok=True)
@@ -69,7 +75,13 @@ def _start(experiment: Experiment) -> Origin:
     return Origin(code_hash=experiment.code_hash, footage_hash=experiment.footage_hash, continued_from=earlier)
 
 
-def _train(experiment: Experiment, seed: int, checkpoint: Path | None = None, weights: Path | None = None) -> Trained:
+def _train(
+    experiment: Experiment,
+    seed: int,
+    checkpoint: Path | None = None,
+    weights: Path | None = None,
+    watcher: Watcher | None = None,
+) -> Trained:
     return train(
         experiment.recipe,
         experiment.source.train,
@@ -79,6 +91,7 @@ def _train(experiment: Experiment, seed: int, checkpoint: Path | None = None, we
         world=World() if weights else experiment.world,
         checkpoint=checkpoint,
         weights=weights,
+        on_log_row=watcher.on_log_row if watcher else None,
     )
 
 

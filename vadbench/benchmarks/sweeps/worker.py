@@ -15,6 +15,7 @@ from pathlib import Path
 from vadbench.benchmarks.runs.request import Request
 from vadbench.benchmarks.runs.runner import RunResult
 from vadbench.data.datasets.locate import DatasetMissing
+from vadbench.data.validation import Validation
 from vadbench.errors import UserError
 from vadbench.process import set_up_process
 from vadbench.progress import log
@@ -35,15 +36,19 @@ class Outcome:
     results: list[RunResult] = field(default_factory=list)
     error: str = ""
     missing_data: bool = False
+    validation: Validation | None = None
 
 
 Work = Callable[[Request], Outcome]
 
 
-def attempt(task: Callable[[], list[RunResult]]) -> Outcome:
+def attempt(task: Callable[[], list[RunResult] | Validation]) -> Outcome:
     """One cell's failure, of whatever kind, must not end the sweep."""
     try:
-        return Outcome(task())
+        done = task()
+        if isinstance(done, Validation):  # Of a model that is not tested.
+            return Outcome(validation=done)
+        return Outcome(done, validation=done[0].record.validation if done else None)
     except (UserError, OSError) as error:
         return Outcome(error=str(error), missing_data=isinstance(error, DatasetMissing))
     except Exception as error:

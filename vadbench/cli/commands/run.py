@@ -24,6 +24,7 @@ def run(
     out: options.Out = Path("runs"),
     repeat: options.Repeat = False,
     resume: Annotated[Path | None, typer.Option(help="Continue this unfinished run, which other code began.")] = None,
+    tensorboard: options.TensorBoard = False,
     as_json: options.Json = False,
 ) -> None:
     """Train a method on normal footage, score the test clips, and report all three protocols."""
@@ -45,6 +46,7 @@ def run(
         out=out,
         repeat=repeat,
         resume=resume,
+        tensorboard=tensorboard,
     )
     from vadbench.api import results_of
 

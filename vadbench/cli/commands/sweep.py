@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from vadbench.cli import options
-from vadbench.cli.results import print_result
+from vadbench.cli.results import print_ranking, print_result
 from vadbench.errors import UserError
 from vadbench.progress import stderr
 
@@ -22,10 +22,15 @@ def sweep(
     plugins: options.Plugins = None,
     out: options.Out = Path("runs"),
     repeat: options.Repeat = False,
+    select: Annotated[
+        bool, typer.Option("--select", help="Test only each method's best settings by validation.")
+    ] = False,
+    tensorboard: options.TensorBoard = False,
     as_json: options.Json = False,
 ) -> None:
     """Run a grid of methods, datasets, settings and seeds. Finished cells are skipped; failed ones are listed."""
     from vadbench import api
+    from vadbench.benchmarks.sweeps.selection import rank
 
     def show(cell: api.Request, outcome: api.Outcome) -> None:
         for result in outcome.results:
@@ -44,8 +49,13 @@ def sweep(
         plugins=plugins or [],
         out=out,
         repeat=repeat,
+        select=select,
+        tensorboard=tensorboard,
         on_cell=show,
     )
+    for ranking in rank((cell, outcome.validation) for cell, outcome in outcomes):
+        if select or len(ranking) > 1:
+            print_ranking(ranking, as_json, is_selected=select)
     failed = [(cell, outcome.error) for cell, outcome in outcomes if outcome.error and not outcome.missing_data]
     missing = [outcome.error for _, outcome in outcomes if outcome.missing_data]
     done = len(outcomes) - len(failed) - len(missing)

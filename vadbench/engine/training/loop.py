@@ -58,8 +58,12 @@ def optimise(
     *,
     world: World = World(),  # noqa: B008
     save: Callable[[TrainingState], None] | None = None,
+    on_log_row: Callable[[int], bool] | None = None,
 ) -> None:
-    """Train from `state.step` to the schedule's end, updating `state`."""
+    """Train from `state.step` to the schedule's end, updating `state`.
+
+    `on_log_row` is told the schedule's length, and says whether it spent time on validating.
+    """
     device, batch_size = footage.device, schedule.batch * world.size
     steps, steps_per_epoch = schedule_length(schedule, footage, method.span, world.size)
     if state.step >= steps:
@@ -100,9 +104,12 @@ def optimise(
             world.average([means])
             row = dict(zip(terms, means.tolist(), strict=True))
             _require_finite(method, row, state.step, step + 1)
-            state.step, clock = step + 1, monotonic()
+            state.step = step + 1
             stopwatch.add_lap(state.seconds, "train")
             state.log.append({"step": state.step, "lr": rate, "loss": sum(row.values()), **row})
+            if on_log_row and on_log_row(steps):
+                stopwatch.add_lap(state.seconds, "validate")
+            clock = monotonic()
             if save and (clock > next_save or state.step == steps):
                 state.moments = _moments(method, optimiser)
                 save(state)

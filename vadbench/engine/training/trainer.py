@@ -1,7 +1,7 @@
 """From a recipe and normal clips to a trained method."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +27,7 @@ from vadbench.engine.weights import TrainingState, load_weights, save_weights
 from vadbench.errors import UserError
 from vadbench.progress import log
 from vadbench.registry.build import build_method
-from vadbench.registry.method import Method, has_own_code
+from vadbench.registry.method import Footage, Method, has_own_code
 from vadbench.registry.objects import ObjectMethod
 from vadbench.registry.schema import HOLDOUT, Recipe
 
@@ -37,8 +37,9 @@ class Trained:
     method: Method
     state: TrainingState
     footage: TrainingFootage
+    held_out: list[Shot]
     # Columns of scores for each held-out stretch, named `clip:first frame`. Only frames that a window scored.
-    normal_scores: dict[str, dict[str, np.ndarray]]
+    normal_scores: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
 
 
 def require_length(clips: Sequence[Clip], frames: int, purpose: str) -> None:
@@ -81,10 +82,18 @@ def train(
     world: World = World(),  # noqa: B008
     checkpoint: Path | None = None,
     weights: Path | None = None,
+    on_log_row: Callable[[Trained, int], bool] | None = None,
 ) -> Trained:
-    """Train a completed recipe, resuming from `checkpoint` if it exists. With `weights`, take those instead."""
+    """Train a completed recipe, resuming from `checkpoint` if it exists. With `weights`, take those instead.
+
+    `on_log_row` is as in `optimise`, and first gets what is trained so far.
+    """
     method = fresh_method(recipe, seed, device, for_training=not weights)
     footage, held_out = training_footage(recipe, clips, method, device, rate)
+    stretches = {
+        f"{shot.name}:{each.start}": shot.part(each.start, each.stop) for shot, each in held_out if world.is_main
+    }
+    shots = list(stretches.values())
 
     def save(state: TrainingState) -> None:
         if checkpoint and world.is_main:
@@ -106,19 +115,21 @@ def train(
             require_unshared(method, shared)
             world.broadcast_state(method)
             save(state)
-        optimise(method, footage, recipe.train, seed, state, world=world, save=save)
+        watch = on_log_row and partial(on_log_row, Trained(method, state, footage, shots))
+        optimise(method, footage, recipe.train, seed, state, world=world, save=save, on_log_row=watch)
 
-    with torch.no_grad():
-        method.eval().calibrate(footage)
+    calibrate(method, footage, recipe)
     if recipe.train.weights:  # What the file holds stands, whatever `fit` and `calibrate` found.
         load_state_dict_file(method, Path(recipe.train.weights))
     require_unshared(method, shared)
     require_no_random_weights(method, recipe, seed)
-    stretches = {
-        f"{shot.name}:{each.start}": shot.part(each.start, each.stop) for shot, each in held_out if world.is_main
-    }
-    scores = _normal_scores(Engine(method, recipe.scoring, device), list(stretches.values()))
-    return Trained(method, state, footage, dict(zip(stretches, scores, strict=True)))
+    scores = _normal_scores(Engine(method, recipe.scoring, device), shots)
+    return Trained(method, state, footage, shots, dict(zip(stretches, scores, strict=True)))
+
+
+def calibrate(method: Method, footage: Footage, recipe: Recipe) -> None:
+    with torch.no_grad():
+        method.eval().calibrate(footage)
 
 
 def _normal_scores(engine: Engine, shots: Sequence[Shot]) -> Iterator[Columns]:

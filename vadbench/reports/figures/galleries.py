@@ -1,6 +1,7 @@
 """Figures made of the pictures that runs leave."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
@@ -30,16 +31,19 @@ CAPTIONS = {
 
 
 def read_panel(entry: BenchmarkEntry, picture: Picture, panel: str) -> Image.Image | None:
-    """A small copy, decoded here so that nothing but pixels reaches a page."""
     name = picture.panels.get(panel)
-    path = file_inside(entry.results[0].folder, PICTURES_FOLDER, name) if name else None
+    return read_picture(file_inside(entry.results[0].folder, PICTURES_FOLDER, name) if name else None)
+
+
+def read_picture(path: Path | None, side: int = THUMBNAIL) -> Image.Image | None:
+    """A small copy, decoded here so that nothing but pixels reaches a page."""
     if path is None:
         return None
     try:
         with Image.open(path, formats=["JPEG", "PNG"]) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(f"it has more than {MAX_PIXELS} pixels")
-            image.thumbnail((THUMBNAIL, THUMBNAIL))
+            image.thumbnail((side, side))
             return image.convert("RGB")
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         log.warning("Picture %r is left out: %s.", str(path), error)

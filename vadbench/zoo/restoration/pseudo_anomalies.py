@@ -106,6 +106,7 @@ class SkipFrames(PseudoAnomaly):
     """Plays a sequence several times too fast (STEAL, LNTRA)."""
 
     min_frames = 2
+    imitates = ("sped_up",)
 
     def __init__(self, *, strides: Factors = (2, 3, 4, 5), **settings: Any) -> None:
         super().__init__(**settings)
@@ -152,6 +153,8 @@ def _wandering_rectangle(frames: Tensor, largest: float) -> Tensor:
 class SequenceFusion(PseudoAnomaly):
     """Averages a sequence with another one (PseudoBound)."""
 
+    imitates = ("pasted",)
+
     def corrupt(self, frames: Tensor) -> Tensor:
         return (frames + _others(frames)) / 2
 
@@ -159,6 +162,8 @@ class SequenceFusion(PseudoAnomaly):
 @register("patch")
 class Patch(PseudoAnomaly):
     """Blends in a wandering rectangle of another training frame (LNTRA, PseudoBound)."""
+
+    imitates = ("pasted",)
 
     def __init__(self, *, largest: Fraction = 0.5, **settings: Any) -> None:
         super().__init__(**settings)
