@@ -15,7 +15,6 @@ SPEEDS = {"sped_up": 3, "reversed": -1}
 TURN = 1.5 * np.array([[0.0, 1.0], [1.0, 0.0]])
 # Without boxes, a thing is a square of this share of the frame's height around a place that moves.
 SIDE = 1 / 4
-CHANGE_LEVELS = 8
 FOREGROUND_LEVELS = 20
 FRAMES_FOR_BACKGROUND = 9
 
@@ -105,8 +104,8 @@ class NormalStretch:
     def _moving_place(self, frame: int, random: np.random.Generator) -> np.ndarray | None:
         assert self.frames is not None
         other = frame - 1 if frame else min(1, self.length - 1)
-        change = cv2.blur(cv2.absdiff(self.frames[frame], self.frames[other]).max(-1), (3, 3))
-        if not len(moving := np.argwhere(change > min(CHANGE_LEVELS, change.max() / 2))):
+        change = cv2.blur(np.abs(self.frames[frame].astype(np.float32) - self.frames[other]).max(-1), (3, 3))
+        if not len(moving := np.argwhere(change > change.max() / 2)):
             return None
         return (moving[int(random.random() * len(moving))][::-1] + 0.5) / self._scale
 
