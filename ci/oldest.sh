@@ -11,7 +11,7 @@ import tomllib
 
 project = tomllib.load(open("pyproject.toml", "rb"))["project"]
 extras = project["optional-dependencies"]
-for requirement in project["dependencies"] + extras["onnx"] + extras["slurm"]:
+for requirement in project["dependencies"] + extras["onnx"] + extras["slurm"] + extras["tensorboard"]:
     print(requirement.split(",")[0].replace(">=", "=="))
 PYTHON
 "$scratch/env/bin/pip" install --quiet --requirement "$scratch/oldest.txt" --editable ".[dev]"

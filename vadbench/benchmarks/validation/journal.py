@@ -29,7 +29,7 @@ class Journal:
                 self._board.add_scalar(f"training/{name}", row[name], row["step"])
 
     def add_validation(self, step: int, measured: Measured) -> None:
-        scores = {"score": measured.validation.score, **measured.validation.aucs}
+        scores = dict([("score", measured.validation.score), *measured.validation.aucs.items()])
         pictures = _pictures(measured.shown)
         self._add_row(step, scores)
         for version, picture in pictures.items():

@@ -30,6 +30,6 @@ def validation_figures(run_dir: Path, validation: Validation | None) -> Iterator
 def _rows(path: Path | None, columns: int) -> np.ndarray:
     """Damaged ones are left out."""
     lines = path.read_text(encoding="utf-8", errors="replace").splitlines() if path else []
-    whole = [line for line in lines if line.count(",") == columns - 1]
-    rows = np.genfromtxt(whole, delimiter=",", comments=None, ndmin=2) if whole else np.empty((0, columns))
+    whole = [line for line in lines if line.count(",") == columns - 1 and "#" not in line]
+    rows = np.genfromtxt(whole, delimiter=",", ndmin=2) if whole else np.empty((0, columns))
     return rows[np.isfinite(rows).all(1) & (rows[:, 0] > 0)]
