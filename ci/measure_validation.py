@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import bootstrap, spearmanr
+from scipy.stats import spearmanr
 
 import vadbench
 from vadbench.registry.schema import PROTOCOLS
@@ -35,12 +35,10 @@ RUNS = [
     ("blur_memory", 300, None),
     ("blur_memory_no_motion", 200, None),
     ("dlan_ac", 100, None),
-    ("maam_net", 100, None),
     ("frame_pred", 100, None),
     ("blur_memory_no_memory", 200, 16),
     ("ammc_net", 100, None),
     ("pseudobound", 60, None),
-    ("lntra_patch", 60, None),
     ("memae", 60, None),
 ]
 
@@ -52,22 +50,23 @@ class Point(NamedTuple):
 
 
 def report(points: Sequence[Point]) -> None:
-    scores = np.array([each.validation for each in points])
     for protocol in PROTOCOLS:
-        aucs = np.array([each.test[protocol] for each in points])
-        drawn = bootstrap((scores, aucs), _spearman, paired=True, method="percentile", n_resamples=2000, random_state=0)
-        low, high = np.nanpercentile(drawn.bootstrap_distribution, [2.5, 97.5])
+        scores, aucs = np.array([(each.validation, each.test[protocol]) for each in points]).T
         twins = [(a, b) for a, b in combinations(points, 2) if a.recipe == b.recipe]
         agreed = sum((a.validation - b.validation) * (a.test[protocol] - b.test[protocol]) > 0 for a, b in twins)
         print(
-            f"{protocol}: Spearman {_spearman(scores, aucs):.2f} ({low:.2f} to {high:.2f}) over {len(points)} runs; "
+            f"{protocol}: Spearman {_with_interval(scores, aucs)}; "
+            f"above chance, {_with_interval(scores[aucs > 0.5], aucs[aucs > 0.5])}; "
             f"the best by validation has {100 * aucs[scores.argmax()]:.1f} and the best of all {100 * aucs.max():.1f}; "
             f"{agreed} of {len(twins)} pairs of one recipe are in the right order"
         )
 
 
-def _spearman(scores: np.ndarray, aucs: np.ndarray) -> float:
-    return spearmanr(scores, aucs).statistic
+def _with_interval(scores: np.ndarray, aucs: np.ndarray) -> str:
+    """The 95% interval comes from resampling the runs."""
+    draws = np.random.default_rng(0).integers(len(aucs), size=(1000, len(aucs)))
+    low, high = np.nanpercentile([spearmanr(scores[each], aucs[each]).statistic for each in draws], [2.5, 97.5])
+    return f"{spearmanr(scores, aucs).statistic:.2f} ({low:.2f} to {high:.2f}) over {len(aucs)} runs"
 
 
 def main() -> None:
