@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import json
 import re
 import shlex
 import shutil
@@ -12,6 +13,7 @@ import pytest
 import typer
 
 import vadbench
+from tests.support.tiny import TINY, write_dataset
 from vadbench import parts
 from vadbench.cli.main import app
 from vadbench.registry import catalog
@@ -26,6 +28,7 @@ RELEASED_PAGES = [
     *(f"docs/{name}.md" for name in ("recipes", "reports", "results", "running", "speed")),
     *(f"docs/methods/{name}.md" for name in ("blur_memory", "flow_bank", "grid_inpaint")),
 ]
+FILE_NAME = r"# (\S+\.(py|yaml))\n"
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 
 
@@ -62,7 +65,7 @@ def run_examples(cli, tmp_path, monkeypatch, forget_plugins):
 
     def run(manual):
         for language, text in blocks(manual):
-            if name := re.match(r"# (\S+\.(py|yaml))\n", text):
+            if name := re.match(FILE_NAME, text):
                 Path(name[1]).write_text(text, encoding="utf-8")
             elif language == "python":
                 exec(text, {})
@@ -107,7 +110,26 @@ def test_the_example_generator_is_under_20_lines():
 
 def test_the_tutorials_models_are_under_25_lines():
     examples = [text for language, text in blocks(read(ROOT / "docs" / "tutorial.md")) if language == "python"]
-    assert [len(text.removeprefix("# my_convlstm.py\n").splitlines()) < 25 for text in examples] == [True, True]
+    models = [text.removeprefix("# my_convlstm.py\n") for text in examples if "nn.Module" in text]
+    assert [len(text.splitlines()) < 25 for text in models] == [True, True]
+
+
+def test_the_tutorial_leads_from_a_model_to_a_table_in_under_60_lines(tmp_path, monkeypatch, forget_plugins):
+    texts = [text for _, text in blocks(read(ROOT / "docs" / "tutorial.md"))]
+    files = {name[1]: text for text in texts if (name := re.match(FILE_NAME, text))}
+    assert sum(len(text.splitlines()) for text in files.values()) < 60
+    files["widths.yaml"] += f"settings: {json.dumps(TINY)}\n"
+    monkeypatch.chdir(tmp_path)
+    for name, text in files.items():
+        Path(name).write_text(text, encoding="utf-8")
+    write_dataset(tmp_path / "street")
+    write_dataset(tmp_path / "yard", seed=20)
+    monkeypatch.setattr("sys.argv", ["experiment.py", "street", "yard", "smoke"])
+    exec(files["experiment.py"], {})
+    assert [len(list(Path("runs").glob(f"convlstm-*/{each}"))) for each in ("run.json", "tests/yard")] == [9, 3]
+    table = read(Path("table.tex"))
+    assert table.count(r"\begin{table") == 1 and "convlstm" in table.lower() and "FLOP" in table
+    assert re.search("within noise|gain|loss", table) and "compression" in read(Path("compression.tex")).lower()
 
 
 @every_page
