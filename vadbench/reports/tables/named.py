@@ -60,6 +60,7 @@ class NamedTables:
         benchmarks = [entry for entry in entries if entry.condition.is_benchmark or self.choice.datasets]
         others = [entry for entry in entries if entry not in benchmarks]
         main = self.with_controls("2", benchmarks, quotes(*METHOD_TABLES), _by_family).tables("Table 2. Methods")
+        main = [replace(each, whole=True) for each in main] if self.choice.datasets else main
         return main + self.with_controls("2", others, [], _by_family).tables("Methods on other datasets")
 
     def transfer(self) -> list[ResultTable]:
