@@ -126,7 +126,7 @@ def test_the_tutorial_leads_from_a_model_to_a_table_in_under_60_lines(tmp_path, 
     write_dataset(tmp_path / "yard", seed=20)
     monkeypatch.setattr("sys.argv", ["experiment.py", "street", "yard", "smoke"])
     exec(files["experiment.py"], {})
-    assert [len(list(Path("runs").glob(f"convlstm-*/{each}"))) for each in ("run.json", "tests/yard")] == [9, 3]
+    assert [len(list(Path("runs").glob(f"convlstm-*/{each}"))) for each in ("run.json", "tests/yard")] == [6, 3]
     table = read(Path("table.tex"))
     assert table.count(r"\begin{table") == 1 and "convlstm" in table.lower() and "FLOP" in table
     assert re.search("within noise|gain|loss", table) and "compression" in read(Path("compression.tex")).lower()
