@@ -55,7 +55,7 @@ def test_on_your_own_dataset_the_headline_is_online(command):
 
 def test_the_folder_is_whole_and_its_recipe_repeats_the_run(run_tiny, tiny_dataset, tmp_path):
     result = run_tiny()
-    files = {"run.json", "recipe.yaml", "model.safetensors", "training.csv", "normal.csv", "report.html", "tests"}
+    files = {"run.json", "recipe.yaml", "model.safetensors", "training.csv", "normal.csv", "validation.csv", "validation", "report.html", "tests"}
     assert {path.name for path in result.run_dir.iterdir()} - {".lock"} == files
     for picture in result.record.pictures:
         assert set(picture.panels) == {"frame", "input", "output", "error", "motion", "output_motion"}
