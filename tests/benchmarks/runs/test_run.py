@@ -24,7 +24,9 @@ def copy(tiny_dataset, tmp_path):
 def trainings(monkeypatch):
     """Grows by one for each training from scratch."""
     calls, train = [], model._train
-    monkeypatch.setattr(model, "_train", lambda *given, **twin: calls.extend([1] * (not twin)) or train(*given, **twin))
+    monkeypatch.setattr(
+        model, "_train", lambda *given, **more: calls.extend([1] * ("weights" not in more)) or train(*given, **more)
+    )
     return calls
 
 
@@ -55,7 +57,17 @@ def test_on_your_own_dataset_the_headline_is_online(command):
 
 def test_the_folder_is_whole_and_its_recipe_repeats_the_run(run_tiny, tiny_dataset, tmp_path):
     result = run_tiny()
-    files = {"run.json", "recipe.yaml", "model.safetensors", "training.csv", "normal.csv", "validation.csv", "validation", "report.html", "tests"}
+    files = {
+        "run.json",
+        "recipe.yaml",
+        "model.safetensors",
+        "training.csv",
+        "normal.csv",
+        "validation.csv",
+        "validation",
+        "report.html",
+        "tests",
+    }
     assert {path.name for path in result.run_dir.iterdir()} - {".lock"} == files
     for picture in result.record.pictures:
         assert set(picture.panels) == {"frame", "input", "output", "error", "motion", "output_motion"}
