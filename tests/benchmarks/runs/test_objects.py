@@ -46,6 +46,7 @@ def test_tracks_alone_give_aucs_regions_and_a_report(plazas, cli, tmp_path):
         np.savetxt(folder / "regions" / f"{name}.txt", regions, "%d", ",")
     ran = cli("run", "--method", "track_bank", "--dataset", folder, "--out", tmp_path / "runs", "--json")
     line = json.loads(ran.out)
+    assert line["validation"]["aucs"]["sped_up"] > 0.5
     assert line["auc"]["native"] > 0.85 and min(line["rbdc"], line["tbdc"]) > 0.95
     assert (line["train_objects"], line["test_objects"]) == ("given", "given")
     (result,) = (tmp_path / "runs").glob("*/tests/*")
@@ -72,7 +73,8 @@ def test_given_tracks_need_no_decoding_and_found_ones_are_found_once(plazas, run
 
 
 def test_features_of_pixels_are_cached_across_densities(plazas, run, monkeypatch):
-    assert run("ai_vad", plazas["both"], NO_EMBEDDING).auc["online"] > 0.95
+    result = run("ai_vad", plazas["both"], NO_EMBEDDING)
+    assert result.auc["online"] > 0.95 and result.record.validation.aucs["sped_up"] > 0.5
     monkeypatch.setattr(BoxFlow, "describe", None)
     assert run("mulde", plazas["both"], NO_EMBEDDING).auc["online"] > 0.95
 
@@ -148,6 +150,7 @@ def test_vec_takes_the_given_boxes_everywhere(plazas, run, monkeypatch):
     monkeypatch.setenv("VADBENCH_CACHE_GB", "0")
     monkeypatch.setattr(MotionBoxes, "find", None)
     result = run("vec", plazas["both"], {"objects": "auto", "train.steps": 2})
+    assert result.record.validation
     assert result.record.test_objects == "given" and np.ptp(scores_of(result)["a"]) > 0
     with pytest.raises(UserError, match="--shots"):
         run("vec", plazas["both"], {"objects": "auto", "train.steps": 2}, shots=1)
