@@ -1,6 +1,5 @@
 """Objects from detectors that were trained on COCO."""
 
-from importlib.util import find_spec
 from typing import Annotated, Any
 
 import torch
@@ -8,7 +7,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vadbench.errors import UserError
+from vadbench.errors import require_extra
 from vadbench.registry.catalog import register
 from vadbench.registry.objects import ObjectSource
 from vadbench.registry.schema import Fraction
@@ -69,8 +68,7 @@ class Detr(PretrainedDetector):
 
     def __init__(self, *, side: Annotated[int, Field(ge=64, le=1333)] = 480, **settings: Any) -> None:
         """Frames are brought to a shorter `side` of this length. DETR was trained on 480 to 800."""
-        if not find_spec("transformers"):
-            raise UserError('objects=detr needs the detr extra. In the clone: pip install -e ".[detr]"')
+        require_extra("detr", "transformers")
         super().__init__(**settings)
         self.side = side
 
