@@ -30,8 +30,8 @@ def note(name, value):
     with (notes / f"{name}{rank}").open("a") as file:
         print(value, file=file)
 
-def train_and_save(*arguments):
-    trained = train(*arguments)
+def train_and_save(*arguments, **options):
+    trained = train(*arguments, **options)
     save_weights(trained.method, notes / f"weights{rank}")
     return trained
 
