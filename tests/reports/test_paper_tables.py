@@ -135,6 +135,16 @@ def test_each_arm_gets_one_verdict_against_a_shipped_baseline(runs, shipped):
     assert alone["better"]["low"] > verdicts["better"]["low"]
 
 
+def test_one_table_has_one_baseline(runs, shipped):
+    make_result(shipped / "a", "base", skill=-2)
+    for test in ("ped2", "ped1"):
+        make_result(runs / f"base-{test}", "base", skill=1, test=test, settings={"width": "8"})
+        make_result(runs / f"new-{test}", "new", skill=1, test=test)
+    verdicts = [fact for fact in compare(runs, baseline="base", protocol="online").facts() if fact["low"] is not None]
+    gains = [fact["value"] for fact in verdicts if fact["metric"] == "auc_difference" and fact["recipe"] == "new"]
+    assert len(gains) == 2 and max(map(abs, gains)) < 0.2
+
+
 def test_single_seeds_claim_no_gain(runs):
     make_result(runs / "a", "good", skill=4)
     make_result(runs / "b", "poor", skill=0)

@@ -22,7 +22,7 @@ from vadbench.reports.tables.costs import cost_columns
 from vadbench.reports.tables.rows import Cells, MethodRow
 from vadbench.reports.tables.stacked import stacked
 from vadbench.reports.tables.table import BELOW_CONTROLS, Cell, Column, ResultTable, Row, ranked
-from vadbench.reports.tables.verdict import baseline_for, verdict_cell, verdict_remarks
+from vadbench.reports.tables.verdict import baselines_for, verdict_cell, verdict_remarks
 
 DIFFERENCE = "auc_difference"
 
@@ -153,7 +153,7 @@ class TableBuilder:
     def _baselines(self) -> dict[BenchmarkEntry, BenchmarkEntry | None]:
         """Of each method in the table, on each of its datasets."""
         arms = [entry for row in self.rows for entry in row.entries.values() if not entry.is_control]
-        return {arm: baseline_for(arm, self.choice.baselines) for arm in arms} if self.choice.baseline else {}
+        return baselines_for(arms, self.choice.baselines) if self.choice.baseline else {}
 
     @cached_property
     def _pairs(self) -> dict[BenchmarkEntry, BenchmarkEntry]:

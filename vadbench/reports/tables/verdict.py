@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from vadbench.errors import UserError
 from vadbench.registry.schema import Protocol
-from vadbench.reports.entries import BenchmarkEntry
+from vadbench.reports.entries import BenchmarkEntry, grouped
 from vadbench.reports.sources import EXTERNAL
 from vadbench.reports.tables.table import BORROWED_SPREAD, CLIPS_ONLY, Cell
 
@@ -22,7 +22,17 @@ def why_unlike(a: BenchmarkEntry, b: BenchmarkEntry) -> str:
     return f"The two runs differ in profile: {' and '.join(map(repr, sorted(profiles)))}." if len(profiles) > 1 else ""
 
 
-def baseline_for(arm: BenchmarkEntry, candidates: Sequence[BenchmarkEntry]) -> BenchmarkEntry | None:
+def baselines_for(
+    arms: Sequence[BenchmarkEntry], candidates: Sequence[BenchmarkEntry]
+) -> dict[BenchmarkEntry, BenchmarkEntry | None]:
+    """One column means one baseline. Where datasets differ in their nearest, the one that meets most arms stands."""
+    kinds = grouped(candidates, lambda each: (each.record.method, each.settings, each.shipped)).values()
+    nearest = [_baseline_for(arm, candidates) for arm in arms]
+    choices = [{arm: _baseline_for(arm, kind) for arm in arms} for kind in kinds if set(kind) & set(nearest)]
+    return max(choices, key=lambda found: sum(map(bool, found.values())), default=dict.fromkeys(arms))
+
+
+def _baseline_for(arm: BenchmarkEntry, candidates: Sequence[BenchmarkEntry]) -> BenchmarkEntry | None:
     """Of the experiments that the name fits, a comparable one with the fewest settings; the user's before ours."""
 
     def distance(entry: BenchmarkEntry) -> tuple[int, bool, bool]:
