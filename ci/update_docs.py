@@ -30,7 +30,8 @@ HEADLINE_COLUMNS = (("ped2", "native"), ("ped2", "online"), ("ped1", "native"), 
 HEADLINE_CAVEATS = ("approximate", "departs from its paper", "developed on this test set", "given objects")
 HEADLINE_LEGEND = """\
 Frame-level AUC (%), cpu profile, mean over seeds; bold is best. Ped1 is a partial copy.
-a: approximate port. p: departs from its paper. d: developed on this test set. g: on the dataset's own boxes."""
+a: approximate port. p: departs from its paper. d: developed on this test set.
+g: on the dataset's own boxes."""
 
 
 def _headline(named: NamedTables) -> str:

@@ -200,7 +200,7 @@ def test_tables_merge_seeds_on_the_same_truth_and_mark_derived_regions(tmp_path)
     compared = vadbench.compare(tmp_path, table="regions", shipped=False)
     facts = [(each["value"], each["seeds"], each["caveats"]) for each in compared.facts() if each["metric"] == "rbdc"]
     assert facts == [(0.9, 1, ""), (0.5, 2, "derived regions")]
-    assert "50.0±14.1 m" in compared.render()
+    assert "50.0±14.1 r" in compared.render()
     assert all("14.1" in compared.render(format) for format in ("md", "latex", "csv", "html"))
 
 

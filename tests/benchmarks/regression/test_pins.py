@@ -75,4 +75,5 @@ def test_check_names_the_value_that_moved_and_update_mends_it(cli, tmp_path, mon
 
 @pytest.mark.parametrize("change", [{"scores": []}, {"scores": [float("nan")] * 6}, {"losses": {}}], ids=str)
 def test_a_missing_or_broken_value_is_a_drift(change):
-    assert PINS[0].largest_change(PINS[0].model_copy(update=change))[0] > 1
+    pin = next(pin for pin in PINS if pin.losses)
+    assert pin.largest_change(pin.model_copy(update=change))[0] > 1

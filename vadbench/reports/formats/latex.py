@@ -14,7 +14,7 @@ from vadbench.reports.tables.table import ResultTable, Row
 # What a page holds at the size used: characters across, and rows down below the caption and headings.
 PAGE_WIDTH = 116
 PAGE_ROWS = 58
-SMALLEST_SCALE = 0.6  # To which a table shrinks that should stay whole.
+SMALLEST_SCALE = 0.5  # To which a table shrinks that should stay whole.
 LABEL_WIDTH = 40
 NOTE_WIDTH = 120  # The characters of notes that take the height of a row.
 # LaTeX has room for a limited number of waiting floats.

@@ -61,7 +61,9 @@ class NamedTables:
         others = [entry for entry in entries if entry not in benchmarks]
         main = self.with_controls("2", benchmarks, quotes(*METHOD_TABLES), _by_family).tables("Table 2. Methods")
         main = [replace(each, whole=True) for each in main] if self.choice.datasets else main
-        return main + self.with_controls("2", others, [], _by_family).tables("Methods on other datasets")
+        further = self.with_controls("2", others, [], _by_family).tables("Methods on other datasets")
+        only_ours = all(entry.shipped for entry in others)
+        return main + [replace(each, supplement=True) if only_ours else each for each in further]
 
     def transfer(self) -> list[ResultTable]:
         def by_shots(rows: list[MethodRow]) -> list[MethodRow]:
