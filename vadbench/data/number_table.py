@@ -52,3 +52,10 @@ class NumberTable:
     def _as_saved(self) -> dict[str, np.ndarray]:
         names = {title: name for name, title in self._sheet.titles.items()}
         return {names.get(title, title): self._sheet.numbers(title) for title in self._sheet.columns}
+
+
+def is_repeat(frames: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """Whether an earlier row has the same frame and id. Ids may be -1."""
+    repeated = np.ones(len(frames), bool)
+    repeated[np.unique(frames * 2 * MAX_FRAME_NUMBER + ids, return_index=True)[1]] = False
+    return repeated

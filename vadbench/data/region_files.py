@@ -14,14 +14,15 @@ from typing import Any
 import numpy as np
 
 from vadbench.data.columns import SWITCH_HEADING, is_test_row, refuse_unread
-from vadbench.data.number_table import NumberTable
-from vadbench.data.regions import NO_TRACK, Regions
+from vadbench.data.number_table import NumberTable, is_repeat
+from vadbench.data.regions import Regions
 from vadbench.data.scorefile import quoted_cell
 from vadbench.data.spreadsheet import Sheet, from_text_cell, read_bytes, read_start
 from vadbench.data.stored import MAX_FRAME_NUMBER
 from vadbench.data.track_files import LARGEST_COORDINATE, MOT_HEADINGS
 from vadbench.errors import UserError
 from vadbench.files import write_bytes
+from vadbench.registry.tracks import NO_ID
 
 CORNER_HEADINGS = {
     name: f"((bb|bbox|box) )?({name[0]} {name[1]}|{name[0]} ?{end}|{side})"
@@ -56,9 +57,9 @@ def read_true_regions(path: Path, length: int, size: tuple[int, int] | None) -> 
         cause = f"lies far outside frames of {size[1]}x{size[0]}. Give boxes in the video's own pixels"
         for name, side in zip(("y2", "x2"), size, strict=True):
             table.refuse(table.columns[name] > 1.25 * side, name, cause)
-    is_repeat = np.ones(len(frames), bool)
-    is_repeat[np.unique(tracks * length + frames, return_index=True)[1]] = False
-    table.refuse(is_repeat, "track", "has another box in this frame. Give each object a track of its own")
+    table.refuse(
+        is_repeat(frames, tracks), "track", "has another box in this frame. Give each object a track of its own"
+    )
     return Regions(frames, boxes, np.ones(len(frames)), tracks)
 
 
@@ -82,13 +83,6 @@ class RegionWriter:
             write_bytes(path, b"".join(self._packed))
         else:
             path.unlink(missing_ok=True)
-
-
-def read_regions(path: Path) -> dict[str, Regions]:
-    """What `RegionWriter` saved, by clip. A clip without a box is not there."""
-    if (regions := read_plain_boxes(path)) is None:
-        raise UserError(f"{path} is missing or damaged: expected rows of {HEADER}.")
-    return regions
 
 
 def read_plain_boxes(path: Path) -> dict[str, Regions] | None:
@@ -148,7 +142,7 @@ def _scored(numbers: Numbers, refuse: Refuse) -> Regions:
     for name in {"score", "until"} & set(numbers):
         refuse(~np.isfinite(numbers[name]), name, "is not a number")
     boxes = _corners(numbers, refuse)
-    tracks = numbers.get("track", np.array(NO_TRACK))
+    tracks = numbers.get("track", np.array(NO_ID))
     return Regions(numbers["frame"], boxes, numbers["score"], tracks, numbers.get("until"))
 
 

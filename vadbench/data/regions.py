@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-NO_TRACK = -1
+from vadbench.registry.tracks import NO_ID
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Regions:
     frames: np.ndarray  # From 0.
     boxes: np.ndarray  # (n, 4): x1, y1, x2, y2 in the clip's own pixels. Both corners are inside.
     scores: np.ndarray  # Higher is more anomalous. RBDC and TBDC compare them across frames and clips.
-    tracks: np.ndarray = field(default_factory=lambda: np.array(NO_TRACK))  # An id for each box, or one for all.
+    tracks: np.ndarray = field(default_factory=lambda: np.array(NO_ID))  # An id for each box, or one for all.
     # An error map's regions grow as the threshold falls. Each gives way to larger ones at this score.
     until: np.ndarray | None = None
 

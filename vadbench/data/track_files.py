@@ -9,7 +9,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, Field, FiniteFloat, TypeAdapter, ValidationError
 
-from vadbench.data.number_table import NumberTable
+from vadbench.data.number_table import NumberTable, is_repeat
 from vadbench.data.spreadsheet import read_bytes
 from vadbench.data.stored import MAX_FRAME_NUMBER
 from vadbench.errors import UserError
@@ -73,9 +73,8 @@ def read_track_file(path: Path) -> TrackFile:
         counts[frame_of] > MOST_IN_A_FRAME, "frame", f"has more than {MOST_IN_A_FRAME:,} boxes, which is the limit"
     )
     file.refuse(file.frames > MOST_FRAMES, "frame", f"is beyond {MOST_FRAMES:,}, which is the limit")
-    is_repeat = np.ones(len(file.frames), bool)
-    is_repeat[np.unique(file.frames * 2 * MAX_FRAME_NUMBER + file.ids, return_index=True)[1]] = False
-    file.refuse(is_repeat & (file.ids != NO_ID), "id", "has another box in this frame. Give -1 for a box with no track")
+    repeated = is_repeat(file.frames, file.ids) & (file.ids != NO_ID)
+    file.refuse(repeated, "id", "has another box in this frame. Give -1 for a box with no track")
     return file
 
 

@@ -46,10 +46,11 @@ class Tracks:
         return replace(part, frames=part.frames - start, length=stop - start)
 
     def at(self, frames: np.ndarray) -> "Tracks":
-        """Any frames in rising order, as if they followed each other."""
-        part = self.between(frames[0], frames[-1] + 1)
-        part = part[np.isin(part.frames, frames - frames[0])]
-        return replace(part, frames=(frames - frames[0]).searchsorted(part.frames), length=len(frames))
+        """Any frames, also backwards or repeated, as if they followed each other."""
+        starts, stops = self.frames.searchsorted(frames), self.frames.searchsorted(frames, "right")
+        places = np.repeat(np.arange(len(frames)), stops - starts)
+        rows = np.arange(len(places)) + (stops - np.cumsum(stops - starts))[places]
+        return replace(self[rows], frames=places, length=len(frames))
 
     def then(self, later: "Tracks") -> "Tracks":
         """These frames, and then those."""

@@ -13,7 +13,7 @@ from tests.support.tiny import street, write_clip
 from vadbench.benchmarks.records import RegionMetrics
 from vadbench.data.datasets.mask_regions import regions_of_masks
 from vadbench.data.datasets.masks import MaskSource
-from vadbench.data.region_files import read_regions
+from vadbench.data.region_files import read_plain_boxes
 from vadbench.errors import UserError
 
 HEADER = "clip,frame,x1,y1,x2,y2,score\n"
@@ -189,7 +189,7 @@ def test_a_method_on_tracks_alone_saves_its_boxes_with_or_without_truth(dataset,
     assert vadbench.evaluate(saved, dataset).regions == result.record.regions and result.record.regions.rbdc > 0
     shutil.rmtree(dataset / "regions")
     (result,) = vadbench.run("box_count", dataset, out=tmp_path / "runs")
-    assert result.record.regions is None and set(read_regions(saved)["b"].tracks) == {0, 1}
+    assert result.record.regions is None and set(read_plain_boxes(saved)["b"].tracks) == {0, 1}
 
 
 def test_tables_merge_seeds_on_the_same_truth_and_mark_derived_regions(tmp_path):

@@ -13,7 +13,7 @@ from vadbench.benchmarks.evaluation.pixel import on_grid
 from vadbench.benchmarks.evaluation.regions import RegionEvaluator
 from vadbench.data.datasets.true_regions import TrueRegions
 from vadbench.data.labels import Labels
-from vadbench.data.region_files import RegionWriter, read_regions
+from vadbench.data.region_files import RegionWriter, read_plain_boxes
 from vadbench.data.regions import Regions, connected_boxes
 from vadbench.registry.schema import Native
 
@@ -164,7 +164,7 @@ def test_saved_regions_come_back_exactly(maps, tmp_path):
         for clip, own in clips.items():
             writer.add(clip, own)
         writer.save(tmp_path / "regions.csv.gz")
-        read = read_regions(tmp_path / "regions.csv.gz")
+        read = read_plain_boxes(tmp_path / "regions.csv.gz")
         assert {c: as_lists(own) for c, own in read.items()} == {c: as_lists(own) for c, own in clips.items() if own}
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import vadbench
 from tests.support.plaza import CLIPS, LENGTH, RUNNER, RUNNING, alphapose_text, filmed, mot_text, write_plaza
-from vadbench.data.region_files import read_regions
+from vadbench.data.region_files import read_plain_boxes
 from vadbench.data.scorefile import read_own_scores
 from vadbench.errors import UserError
 from vadbench.zoo.objects.pixel_features import BoxFlow
@@ -50,7 +50,7 @@ def test_tracks_alone_give_aucs_regions_and_a_report(plazas, cli, tmp_path):
     assert line["auc"]["native"] > 0.85 and min(line["rbdc"], line["tbdc"]) > 0.95
     assert (line["train_objects"], line["test_objects"]) == ("given", "given")
     (result,) = (tmp_path / "runs").glob("*/tests/*")
-    flagged = read_regions(result / "regions.csv.gz")["a"]
+    flagged = read_plain_boxes(result / "regions.csv.gz")["a"]
     assert flagged.tracks[flagged.scores.argmax()] == RUNNER
     # The runner's lane is the middle one.
     blue, _, red = cv2.split(cv2.imread(str(result / "pictures/0-objects.jpg")).astype(int))

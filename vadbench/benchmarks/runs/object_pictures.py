@@ -6,11 +6,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from vadbench.benchmarks.drawing import write_picture
 from vadbench.benchmarks.records import Picture
-from vadbench.benchmarks.runs.pictures import choose_frames, picture_shape, write_picture
+from vadbench.benchmarks.runs.pictures import choose_frames, picture_shape
 from vadbench.data.datasets.dataset import Dataset
-from vadbench.data.regions import NO_TRACK, Regions
+from vadbench.data.regions import Regions
 from vadbench.data.video.clips import AbsentClip, Clip
+from vadbench.registry.tracks import NO_ID
 
 TRAIL_FRAMES = 48
 CANVAS, ORDINARY, FLAGGED = (40, 40, 40), (220, 220, 220), (40, 40, 255)  # BGR
@@ -56,6 +58,6 @@ def _drawn(clip: Clip, frame: int, regions: Regions) -> np.ndarray:
         top = present[regions.scores[present].argmax()]
         cv2.rectangle(image, corners[top, :2].tolist(), corners[top, 2:].tolist(), FLAGGED, 2)
         recent = (regions.frames <= frame) & (regions.frames >= frame - TRAIL_FRAMES)
-        trail = corners[recent & (regions.tracks == regions.tracks[top]) & (regions.tracks != NO_TRACK)]
+        trail = corners[recent & (regions.tracks == regions.tracks[top]) & (regions.tracks != NO_ID)]
         cv2.polylines(image, [(trail[:, :2] + trail[:, 2:]) // 2], False, FLAGGED, 2, cv2.LINE_AA)
     return image

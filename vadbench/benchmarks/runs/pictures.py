@@ -10,13 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from vadbench.benchmarks.heat import heat
+from vadbench.benchmarks.drawing import heat, write_picture
 from vadbench.benchmarks.records import Picture
 from vadbench.data.video.cached import decoded
 from vadbench.data.video.pacing import Shot
 from vadbench.engine.extraction import serve_given
 from vadbench.engine.streams import Engine
-from vadbench.files import write_bytes
 from vadbench.registry.method import FASTEST_FLOW, Component, to_signed
 from vadbench.registry.schema import FrameShape
 
@@ -69,10 +68,6 @@ def save_pictures(
 def picture_shape(size: tuple[int, int]) -> FrameShape:
     height, width = size
     return FrameShape(height=min(2 * WIDTH, max(8, WIDTH * height // width)), width=WIDTH)
-
-
-def write_picture(path: Path, colours: np.ndarray) -> None:
-    write_bytes(path, cv2.imencode(".jpg", colours)[1].tobytes())
 
 
 def _panels(engine: Engine, clip: Shot, number: int) -> dict[str, Tensor]:

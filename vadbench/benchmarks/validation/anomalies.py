@@ -60,7 +60,8 @@ class NormalStretch:
                 yield Subject(frame, np.tile(centre, 2) + np.array([-1, -1, 1, 1]) * SIDE * self.size[0] / 2)
 
     def normal(self, times: np.ndarray) -> Excerpt:
-        return Excerpt(None if self.frames is None else self.frames[times], self._tracks_at(times))
+        frames = None if self.frames is None else self.frames[times]
+        return Excerpt(frames, None if self.tracks is None else self.tracks.at(times))
 
     def made(self, kind: MadeAnomaly, times: np.ndarray, subject: Subject, place: np.ndarray) -> Excerpt:
         """The frames at `times` with an anomaly. One that is pasted in has its centre at `place`."""
@@ -93,13 +94,6 @@ class NormalStretch:
             new_id = NO_ID if subject.track == NO_ID else tracks.ids.max() + 1
             tracks = _together(tracks, _moved(tracks[_is_of(subject, tracks)], move, new_id))
         return Excerpt(frames, tracks)
-
-    def _tracks_at(self, times: np.ndarray) -> Tracks | None:
-        if self.tracks is None:
-            return None
-        rows = [np.arange(*self.tracks.frames.searchsorted([time, time + 1])) for time in times]
-        frames = np.repeat(np.arange(len(times)), list(map(len, rows)))
-        return replace(self.tracks[np.concatenate(rows)], frames=frames, length=len(times))
 
     def _moving_place(self, frame: int, random: np.random.Generator) -> np.ndarray | None:
         assert self.frames is not None

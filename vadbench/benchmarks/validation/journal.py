@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from vadbench.benchmarks.heat import heat
+from vadbench.benchmarks.drawing import heat, write_picture
 from vadbench.benchmarks.validation.scoring import Measured, Shown
 from vadbench.data.validation import VALIDATION_LOG, VALIDATION_PICTURES
-from vadbench.files import write_bytes, write_text
+from vadbench.files import write_text
 
 TENSORBOARD_FOLDER = "tensorboard"
 WIDTH = 240
@@ -33,8 +33,7 @@ class Journal:
         pictures = _pictures(measured.shown)
         self._add_row(step, scores)
         for version, picture in pictures.items():
-            path = self._folder / VALIDATION_PICTURES / f"{version}.jpg"
-            write_bytes(path, cv2.imencode(".jpg", picture)[1].tobytes())
+            write_picture(self._folder / VALIDATION_PICTURES / f"{version}.jpg", picture)
         if self._board:
             for name, value in scores.items():
                 self._board.add_scalar(f"validation/{name}", value, step)

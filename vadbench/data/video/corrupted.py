@@ -1,7 +1,6 @@
 """A clip as a worse camera or connection would deliver it. A frame's fate depends on its number alone."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import groupby
 
 import cv2
@@ -11,7 +10,6 @@ from vadbench.data.corruptions import Corruption
 from vadbench.data.video.clips import Clip
 from vadbench.data.video.gaps import Cause
 from vadbench.files import digest
-from vadbench.registry.tracks import Tracks
 
 NOISE_SEED, DROP_SEED = 1, 2
 DROP_BLOCK = 20
@@ -28,7 +26,7 @@ class CorruptedClip(Clip):
         # What is cached for a clip goes by this, so nothing of the two can be taken for the other's.
         self._fingerprint = digest(clip.fingerprint, clip.levels, str(corruption))
         self._shown = shown_frames(clip.length, corruption.strength / 100 if corruption.kind == "dropped" else 0)
-        self.given_tracks = None if clip.tracks is None else _boxes_of(clip.tracks, self._shown)
+        self.given_tracks = None if clip.tracks is None else clip.tracks.at(self._shown)
 
     def note(self, frame: int, cause: Cause) -> None:
         self.clean.note(frame, cause)
@@ -64,9 +62,3 @@ def spoil(bgr: np.ndarray, number: int, corruption: Corruption) -> np.ndarray:
         case "darkness":
             return cv2.convertScaleAbs(bgr, alpha=1 - strength / 100)
     return bgr
-
-
-def _boxes_of(tracks: Tracks, shown: np.ndarray) -> Tracks:
-    starts, stops = tracks.frames.searchsorted(shown), tracks.frames.searchsorted(shown, "right")
-    rows = np.concatenate([np.arange(*ends) for ends in zip(starts, stops, strict=True)])
-    return replace(tracks[rows], frames=np.repeat(np.arange(len(shown)), stops - starts))
